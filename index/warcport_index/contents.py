@@ -27,6 +27,7 @@ class Content(NamedTuple):
     id: bytes
     description: str
     encoding: str | None
+    declared: str | None
     text: bytes
 
 
@@ -40,7 +41,9 @@ def pack(extract: Extract, digest: bytes, media_type: str) -> Content:
     description = _JSON.encode(extract.description)
     text = b"\0".join([extract.main_text.encode(), extract.other_text.encode()])
     content_id = fingerprint(digest.hex(), media_type, extract.encoding or "", description)
-    return Content(content_id, description, extract.encoding, _PER_THREAD.compressor.compress(text))
+    declared = None if extract.declared is None else _JSON.encode(extract.declared)
+    packed = _PER_THREAD.compressor.compress(text)
+    return Content(content_id, description, extract.encoding, declared, packed)
 
 
 def unpack_description(packed: str) -> Description:

@@ -36,3 +36,5 @@ class Extract:
     other_text: str = ""
     #: The WHATWG name of the encoding that the text was read in; None for binary formats.
     encoding: str | None = None
+    #: For HTML, the length of each thing that the survey counts and the page declares.
+    declared: dict[str, int] | None = None

@@ -65,9 +65,19 @@ def declared_encodings(payload: bytes, content_type: str | None, *, markup: bool
             yield "utf-8" if name.startswith("utf-16") else name
 
 
-def _charset_parameter(content_type: str) -> str | None:
+def charset_label(content_type: str) -> str:
+    """As it is written; empty if there is none."""
     match = _CHARSET.search(content_type)
-    return encoding_named((match[1] or match[2] or match[3] or "")[:40]) if match else None
+    return (match[1] or match[2] or match[3] or "")[:40] if match else ""
+
+
+def xml_label(payload: bytes) -> str:
+    declaration = _XML_DECLARATION.match(payload, 0, PRESCAN_BYTES)
+    return declaration[1][:40].decode("latin-1") if declaration else ""
+
+
+def _charset_parameter(content_type: str) -> str | None:
+    return encoding_named(label) if (label := charset_label(content_type)) else None
 
 
 def _in_markup(payload: bytes) -> Iterator[str | None]:
@@ -83,8 +93,8 @@ def _in_markup(payload: bytes) -> Iterator[str | None]:
         if is_meta and (name := _in_meta(match["attributes"])):
             yield name
             break
-    if declaration := _XML_DECLARATION.match(head):
-        yield encoding_named(declaration[1][:40].decode("latin-1"))
+    if label := xml_label(head):
+        yield encoding_named(label)
 
 
 @lru_cache(maxsize=64)  # The pages of a site repeat the same few tags.

@@ -52,6 +52,7 @@ class Reading:
     main_text: str = ""
     other_text: str = ""
     encoding: str | None = None
+    declared: dict[str, int] | None = None
 
 
 def file_statements(properties: Iterable[tuple[str, str]]) -> Statements:

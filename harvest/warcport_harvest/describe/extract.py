@@ -49,6 +49,7 @@ def extract(
         main_text=reading.main_text,
         other_text=reading.other_text,
         encoding=reading.encoding,
+        declared=reading.declared,
     )
 
 

@@ -28,17 +28,22 @@ _SOURCES = {
     "<json-ld> geo.placename",
 }
 _SOURCE_LISTS = {element: sources.split() for element, sources in _SOURCES.items()}
+_STATING = (
+    "meta, title, script, [rel~=author i], [rel~=license i], [itemprop], link[type$='+xml' i]"
+)
+_FEEDS = ("application/rss+xml", "application/rdf+xml", "application/atom+xml")
 _DUBLIN_CORE_PREFIX = re.compile(r"^(?:dcterms|dct|dc)[.:]")
 _REFERENCE = re.compile(r"&#?\w+;")
 _TITLE_SEPARATOR = r"(?: [-–—·•»/] | ?(?:\||｜|::) ?)"
 
 
-def html_statements(tree: LexborHTMLParser) -> Statements:
+def html_statements(tree: LexborHTMLParser) -> tuple[Statements, dict[str, list[str]]]:
+    """The statements, and all that was found under the name of its source."""
     found: dict[str, list[str]] = {}
     scripts = []
     if (root := tree.root) is not None:
         found["<lang>"] = [root.attributes.get(name) or "" for name in ("lang", "xml:lang")]
-    for node in tree.css("meta, title, script, [rel~=author i], [rel~=license i], [itemprop]"):
+    for node in tree.css(_STATING):
         tag, attributes = node.tag, node.attributes
         if tag == "meta":
             _read_meta(attributes, found)
@@ -46,6 +51,8 @@ def html_statements(tree: LexborHTMLParser) -> Statements:
             scripts.append(node.text())
         elif tag == "title" and "<title>" not in found and not _is_in_drawing(node):
             found["<title>"] = [node.text()]
+        elif tag == "link" and (attributes.get("type") or "").lower() in _FEEDS:
+            found.setdefault("<feed>", []).append(attributes.get("href") or "")
         if "rel" in attributes or "itemprop" in attributes:
             _read_marked_element(node, attributes, found)
 
@@ -62,10 +69,12 @@ def html_statements(tree: LexborHTMLParser) -> Statements:
         titles = [_without_site_name(clean(values[0]), sites) for values in statements["title"]]
         # Some sites give their own name as the Open Graph title of every page.
         statements["title"] = [[title] for title in sorted(titles, key=sites.__contains__)]
-    return statements
+    return statements, found
 
 
 def _read_meta(attributes: dict[str, str | None], found: dict[str, list[str]]) -> None:
+    if charset := attributes.get("charset"):
+        found.setdefault("<charset>", []).append(charset)
     if content := attributes.get("content"):
         for key in ("name", "property", "http-equiv"):
             if name := attributes.get(key):

@@ -6,6 +6,7 @@ from operator import not_
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
+from warcport_harvest.describe.declarations import declared_lengths
 from warcport_harvest.describe.decoding import decode
 from warcport_harvest.describe.elements import Reading
 from warcport_harvest.describe.html_metadata import html_statements
@@ -17,15 +18,22 @@ from warcport_harvest.describe.main_content import main_lines
 _EMPTY_RAW_TEXT = re.compile(rb"<(iframe|script|style|textarea|title)((?:\s[^<>]*)?)/>")
 
 
-def read_html(payload: bytes, content_type: str | None, *, xhtml: bool) -> Reading:
+def parse_html(
+    payload: bytes, content_type: str | None, *, xhtml: bool
+) -> tuple[LexborHTMLParser, str]:
+    """The tree, and the encoding that it was read in."""
     source, encoding = decode(payload, content_type, markup=True)
     # The parser reads UTF-8, so a payload that was read without loss need not be encoded again.
     is_intact = encoding == "utf-8" and payload.startswith(b"<") and "\ufffd" not in source
     markup = payload if is_intact else source.encode()
     if xhtml or markup.startswith(b"<?xml"):
         markup = _EMPTY_RAW_TEXT.sub(rb"<\1\2></\1>", markup)
-    tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
-    statements = html_statements(tree)
+    return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS), encoding
+
+
+def read_html(payload: bytes, content_type: str | None, *, xhtml: bool) -> Reading:
+    tree, encoding = parse_html(payload, content_type, xhtml=xhtml)
+    statements, found = html_statements(tree)
     body = tree.body
     if body is None or body.tag == "frameset":
         # All the text of a frameset is in <noframes>, which the parser leaves as source.
@@ -42,4 +50,5 @@ def read_html(payload: bytes, content_type: str | None, *, xhtml: bool) -> Readi
         main_text=join_lines(compress(lines, is_main)),
         other_text=join_lines(other),
         encoding=encoding,
+        declared=declared_lengths(found, payload),
     )

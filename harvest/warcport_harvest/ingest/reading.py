@@ -156,6 +156,7 @@ def _new_capture(
         "byte_offset": record.offset,
         "length": record.length,
         "member_index": record.index,
+        "cookie_chars": len(record.headers.get("set-cookie", "")) or None,
     }
     names: tuple[str, ...] = (record_id,) if record_id else ()
     if described is None:

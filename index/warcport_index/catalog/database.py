@@ -37,6 +37,14 @@ class Catalog(ABC):
         """Wait to be the only holder of a name. A holder that dies lets go."""
 
     @abstractmethod
+    def try_lease(self, name: str) -> AbstractContextManager[bool]:
+        """As `lease`, but it does not wait. False if the name has another holder."""
+
+    @abstractmethod
+    def time(self) -> float:
+        """By the clock that all who share the catalog go by."""
+
+    @abstractmethod
     def scrub(self) -> None:
         """Rid the database's files of deleted rows, as far as it allows while it is read."""
 

@@ -49,12 +49,14 @@ _SESSION = {
     "tcp_keepalives_count": "4",
 }
 _TABLES_WITH_TEXT = "contents, records, corrections, event_details, requests, rules, refusals"
-_NOW = "SELECT floor(extract(epoch FROM clock_timestamp()))::bigint"
+_EXACT_TIME = "extract(epoch FROM clock_timestamp())"
+_NOW = f"SELECT floor({_EXACT_TIME})::bigint"
 # A sequence, because its value shows to others before its writer commits.
 _LATEST_STAMP = "SELECT last_value FROM datestamp_clock"
 _SET_STAMP = "SELECT setval('datestamp_clock', %s)"
 # Each statement must see what the lock's last holder committed.
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
+_PATIENTLY = "SET LOCAL idle_in_transaction_session_timeout = 0"
 
 
 def _key(name: str) -> int:
@@ -64,6 +66,10 @@ def _key(name: str) -> int:
 
 def _lock(name: str) -> str:
     return f"SELECT pg_advisory_xact_lock({_key(name)})"
+
+
+def _try_lock(name: str) -> str:
+    return f"SELECT pg_try_advisory_xact_lock({_key(name)})"
 
 
 class PostgresCatalog(Catalog):
@@ -145,7 +151,7 @@ class PostgresCatalog(Catalog):
         deadline = time.monotonic() + PATIENCE_S
         with self._transaction(_BEGIN) as (connection, _):
             driver = driver_of(connection)
-            while not _value(driver, f"SELECT pg_try_advisory_xact_lock({_key('datestamp')})"):
+            while not _value(driver, _try_lock("datestamp")):
                 if time.monotonic() > deadline:  # A slow writer's own stamp is a safe answer.
                     return _value(driver, _LATEST_STAMP)
                 time.sleep(RETRY_S)
@@ -155,10 +161,20 @@ class PostgresCatalog(Catalog):
 
     @contextmanager
     def lease(self, name: str) -> Iterator[None]:
-        patiently = "SET LOCAL idle_in_transaction_session_timeout = 0"
-        with self._transaction(f"{_BEGIN}; {patiently}; {_lock(name)}") as (connection, _):
+        with self._transaction(f"{_BEGIN}; {_PATIENTLY}; {_lock(name)}") as (connection, _):
             yield
             driver_of(connection).commit()
+
+    @contextmanager
+    def try_lease(self, name: str) -> Iterator[bool]:
+        with self._transaction(f"{_BEGIN}; {_PATIENTLY}") as (connection, _):
+            yield bool(_value(driver_of(connection), _try_lock(name)))
+
+    def time(self) -> float:
+        if self._clock is not None:
+            return self._clock()
+        with self._transaction("SELECT 1") as (connection, _):
+            return float(_value(driver_of(connection), f"SELECT {_EXACT_TIME}"))
 
     def scrub(self) -> None:
         """VACUUM FULL would overwrite more, but no one could read meanwhile."""

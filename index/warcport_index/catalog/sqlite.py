@@ -13,7 +13,7 @@ from warcport_index.catalog.datestamps import DatestampClock
 from warcport_index.catalog.format import bring_up_to_date, is_up_to_date
 from warcport_index.catalog.policy import PolicyCache
 from warcport_index.catalog.transaction import Reading, Writing
-from warcport_index.locks import locked
+from warcport_index.locks import lock_file, locked, try_lock
 from warcport_schemas.errors import ArchiveError, CatalogUnavailable
 from warcport_schemas.times import Clock
 
@@ -106,6 +106,14 @@ class SqliteCatalog(Catalog):
 
     def lease(self, name: str) -> AbstractContextManager[object]:
         return locked(self._locks / name)
+
+    @contextmanager
+    def try_lease(self, name: str) -> Iterator[bool]:
+        with lock_file(self._locks / name) as descriptor:
+            yield try_lock(descriptor)
+
+    def time(self) -> float:
+        return self._clock()
 
     def scrub(self) -> None:
         # secure_delete is not enough: splitting a page leaves copies of its rows behind.

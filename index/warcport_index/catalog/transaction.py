@@ -161,6 +161,10 @@ class Writing(Reading):
         """Insert the rows whose key is not taken."""
         self.run_many(_insert_new(table, self.connection.dialect.name), rows)
 
+    def insert_or_add(self, table: sa.Table, counter: str, rows: Sequence[Parameters]) -> None:
+        """Where a row's key is taken, add to that row's counter instead."""
+        self.run_many(_insert_or_add(table, counter, self.connection.dialect.name), rows)
+
     def set_state(self, name: str, value: str) -> None:
         self.run(state.delete().where(state.c.name == name))
         self.run(state.insert(), name=name, value=value)
@@ -187,3 +191,12 @@ def _insert(table: sa.Table) -> sa.Insert:
 def _insert_new(table: sa.Table, dialect: str) -> sa.Insert:
     insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
     return cast(sa.Insert, insert.inline().on_conflict_do_nothing())
+
+
+@cache
+def _insert_or_add(table: sa.Table, counter: str, dialect: str) -> sa.Insert:
+    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table).inline()
+    added = {counter: table.c[counter] + insert.excluded[counter]}
+    return cast(
+        sa.Insert, insert.on_conflict_do_update(index_elements=table.primary_key, set_=added)
+    )

@@ -9,6 +9,7 @@ from flask import Response, request
 
 from warcport_harvest.describe.charset_labels import encoding_named
 from warcport_harvest.describe.decoding import Decoded, decode
+from warcport_harvest.links.syntax import split_refresh
 from warcport_index.reads.captures import KnownCapture
 from warcport_index.reads.replay import Replay
 from warcport_schemas.media import UNKNOWN_MEDIA_TYPE
@@ -17,7 +18,7 @@ from warcport_schemas.times import timestamp_of
 from warcport_server.context import origin_served, prefix_served
 from warcport_server.wayback import pages
 from warcport_server.wayback.addresses import Mode
-from warcport_server.wayback.rewriting.attributes import Setting, split_refresh
+from warcport_server.wayback.rewriting.attributes import Setting
 from warcport_server.wayback.rewriting.css import rewrite_css
 from warcport_server.wayback.rewriting.html import Additions, as_html, rewrite_html
 from warcport_server.wayback.rewriting.relinking import Relinker

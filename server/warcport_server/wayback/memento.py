@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from flask import Response, request
 
+from warcport_harvest.links.spelling import respellings_of
 from warcport_index.catalog.transaction import Reading
 from warcport_index.reads.captures import KnownCapture
 from warcport_index.reads.cdx.entries import fields_of
@@ -26,7 +27,6 @@ from warcport_server.api.blueprint import Blueprint
 from warcport_server.context import current_archive, current_imprint
 from warcport_server.wayback import links
 from warcport_server.wayback.addresses import TIMESTAMP_PARAMETER, URL_PARAMETER, in_path, url_after
-from warcport_server.wayback.encodings import respellings_of
 from warcport_server.wayback.pages import refusal
 
 blueprint = Blueprint("Memento", __name__, description="Captures by date, as RFC 7089 has them.")

@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 from flask import Response, request
 
+from warcport_harvest.links.spelling import respellings_of
 from warcport_index.reads.captures import KnownCapture
 from warcport_index.reads.denials import NotHeld, Restricted
 from warcport_index.reads.mementos import holding_of
@@ -23,7 +24,6 @@ from warcport_server.admission import current_caller
 from warcport_server.context import current_archive, prefix_served
 from warcport_server.problems import problem_of
 from warcport_server.wayback.addresses import Mode
-from warcport_server.wayback.encodings import respellings_of
 from warcport_server.wayback.links import neighbours_of
 from warcport_server.wayback.rewriting.relinking import Relinker
 

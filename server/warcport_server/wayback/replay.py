@@ -5,6 +5,7 @@ from typing import Any
 from flask import Response
 from werkzeug.exceptions import RequestedRangeNotSatisfiable
 
+from warcport_harvest.links.spelling import respellings_of
 from warcport_index.catalog.transaction import Reading
 from warcport_index.reads.captures import KnownCapture
 from warcport_index.reads.denials import NotHeld, Restricted
@@ -22,7 +23,6 @@ from warcport_server.context import current_archive, current_imprint, prefix_ser
 from warcport_server.wayback import addresses, bodies, links
 from warcport_server.wayback.addresses import Mode
 from warcport_server.wayback.bodies import Asked
-from warcport_server.wayback.encodings import respellings_of
 from warcport_server.wayback.pages import refusal
 from warcport_server.wayback.sandbox import sandbox_headers
 

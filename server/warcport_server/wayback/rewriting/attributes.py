@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from warcport_harvest.links.syntax import SRCSET_CANDIDATE, split_refresh
 from warcport_server.wayback.addresses import Mode
 from warcport_server.wayback.rewriting.css import rewrite_css
 from warcport_server.wayback.rewriting.relinking import Relinker
@@ -18,11 +19,6 @@ _UNWANTED_RELATIONS = {"dns-prefetch", "preconnect", "prerender"}
 _UNWANTED_HEADERS = ("content-security-policy", "set-cookie", "x-dns-prefetch-control", "link")
 _PAGE_RELATIONS = {"canonical", "alternate", "next", "prev", "home", "index", "up"}
 _PRELOADED = {"style": Mode.STYLE, "script": Mode.SCRIPT}
-# HTML, 4.8.4.3.10: a URL runs to the next space, less any final commas. Without one of those,
-# its descriptors run to the next comma.
-_CANDIDATE = re.compile(r"[\s,]++|((?:,*+[^\s,]++)++)(?:,|(?:[^,(]|\([^)]*+\)?)*+)", re.ASCII)
-# HTML, 4.2.5.3.
-_REFRESH = re.compile(r"\s*+([0-9.]++)(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(\S.*)", re.I | re.S)
 _SCRIPT_URL = re.compile(r"\s*javascript:", re.IGNORECASE)
 
 
@@ -32,14 +28,6 @@ class Setting(NamedTuple):
     #: That of the links that a reader follows.
     link_mode: Mode
     runs_scripts: bool
-
-
-def split_refresh(content: str) -> tuple[str, str] | None:
-    """The delay and the URL of a refresh that has one."""
-    if not (parts := _REFRESH.fullmatch(content)):
-        return None
-    url = parts[2]
-    return parts[1], url[1:].partition(url[0])[0] if url[0] in "\"'" else url
 
 
 def rewrite_attributes(
@@ -73,7 +61,7 @@ def _value(tag: str, name: str, given: Attributes, relink: Relinker, setting: Se
     if name in _OTHER_PARTS:
         return relink(value, Mode.PART)
     if name in ("srcset", "imagesrcset"):
-        return _CANDIDATE.sub(lambda one: _candidate(one, relink), value)
+        return SRCSET_CANDIDATE.sub(lambda one: _candidate(one, relink), value)
     if name == "style":
         return rewrite_css(value, relink)
     return rewrite_script(value, relink) if name.startswith("on") else value

@@ -12,9 +12,10 @@ from urllib.parse import quote
 from lxml import etree, html
 from turbohtml import Token, TokenType, tokenize
 
+from warcport_harvest.links.spelling import resolve_link
+from warcport_harvest.links.syntax import split_refresh
 from warcport_server.wayback.addresses import Mode
-from warcport_server.wayback.encodings import resolve_link
-from warcport_server.wayback.rewriting.attributes import Setting, rewrite_attributes, split_refresh
+from warcport_server.wayback.rewriting.attributes import Setting, rewrite_attributes
 from warcport_server.wayback.rewriting.css import rewrite_css
 from warcport_server.wayback.rewriting.relinking import Change, Relinker, changed, line_starts
 from warcport_server.wayback.rewriting.scripts import rewrite_import_map, rewrite_script

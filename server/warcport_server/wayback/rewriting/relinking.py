@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
+from warcport_harvest.links.spelling import resolve_link
 from warcport_server.wayback.addresses import Mode
-from warcport_server.wayback.encodings import resolve_link
 
 #: Where a text is changed, from where to where, and into what.
 Change = tuple[int, int, str]

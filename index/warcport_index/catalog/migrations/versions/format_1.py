@@ -1,4 +1,4 @@
-"""Format 1. The tables are explained in `tables.py`."""
+"""Format 1. The tables are explained in `catalog/tables/`."""
 
 from typing import Any
 
@@ -42,6 +42,7 @@ def upgrade() -> None:
         sa.Column("byte_offset", sa.BigInteger(), nullable=False),
         sa.Column("length", sa.BigInteger(), nullable=False),
         sa.Column("member_index", sa.Integer(), nullable=False),
+        sa.Column("cookie_chars", sa.Integer()),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("identity"),
     )
@@ -76,6 +77,7 @@ def upgrade() -> None:
         sa.Column("id", sa.LargeBinary(), nullable=False),
         sa.Column("description", sa.Text(), nullable=False),
         sa.Column("encoding", sa.Text()),
+        sa.Column("declared", sa.Text()),
         sa.Column("text", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
@@ -427,7 +429,137 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("digest"),
     )
+    _create_crawl_tables()
     if op.get_context().dialect.name == "postgresql":
         op.execute("CREATE SEQUENCE datestamp_clock")
         # The text is compressed already.
         op.execute("ALTER TABLE contents ALTER COLUMN text SET STORAGE EXTERNAL")
+
+
+def _create_crawl_tables() -> None:
+    op.create_table(
+        "candidates",
+        sa.Column("seed_id", sa.BigInteger(), nullable=False),
+        sa.Column("site", Key, nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("links", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("seed_id", "site"),
+    )
+    op.create_table(
+        "crawlers",
+        sa.Column("id", Serial, nullable=False),
+        sa.Column("slot", sa.Integer(), nullable=False),
+        sa.Column("seen_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "duties",
+        sa.Column("crawler_id", sa.BigInteger(), nullable=False),
+        sa.Column("seed_id", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("crawler_id", "seed_id"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "frontier",
+        sa.Column("id", Serial, nullable=False),
+        sa.Column("key", sa.LargeBinary(), nullable=False),
+        sa.Column("collection", Key, nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("host", Key, nullable=False),
+        sa.Column("seed_id", sa.BigInteger(), nullable=False),
+        sa.Column("round", sa.BigInteger(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("is_guess", sa.Boolean(), nullable=False),
+        sa.Column("via_id", sa.BigInteger()),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.Column("hops", sa.Integer(), nullable=False),
+        sa.Column("priority", sa.Double()),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("changed_at", sa.Double(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("is_budgeted", sa.Boolean(), nullable=False),
+        sa.Column("sightings", sa.Integer(), nullable=False),
+        sa.Column("likeness", sa.LargeBinary()),
+        sa.Column("spool_id", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("frontier_by_key", "frontier", ["key", "collection"], unique=True)
+    op.create_index("frontier_by_likeness", "frontier", ["likeness"], **_having("likeness"))
+    op.create_index(
+        "frontier_by_priority",
+        "frontier",
+        ["host", "seed_id", "priority", "id"],
+        **_having("priority"),
+    )
+    op.create_index("frontier_by_seed", "frontier", ["seed_id", "id"])
+    op.create_table(
+        "hosts",
+        sa.Column("name", Key, nullable=False),
+        sa.Column("address", Key),
+        sa.Column("crawler_id", sa.BigInteger()),
+        sa.Column("asked_at", sa.Double(), nullable=False),
+        sa.Column("not_before", sa.Double(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("hosts_by_address", "hosts", ["address", "asked_at"], **_having("address"))
+    op.create_index("hosts_leased", "hosts", ["address", "crawler_id"], **_having("crawler_id"))
+    op.create_table(
+        "queues",
+        sa.Column("host", Key, nullable=False),
+        sa.Column("seed_id", sa.BigInteger(), nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.Column("is_resting", sa.Boolean(), nullable=False),
+        sa.Column("note", sa.Text()),
+        sa.PrimaryKeyConstraint("host", "seed_id"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(op.f("ix_queues_due_at"), "queues", ["due_at"])
+    op.create_index(op.f("ix_queues_seed_id"), "queues", ["seed_id"])
+    op.create_table(
+        "robots_files",
+        sa.Column("key", sa.LargeBinary(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("host", Key, nullable=False),
+        sa.Column("wanted_by", sa.BigInteger()),
+        sa.Column("round", sa.BigInteger(), nullable=False),
+        sa.Column("fetched_at", sa.Double(), nullable=False),
+        sa.Column("location", sa.Text()),
+        sa.Column("trouble", sa.Text()),
+        sa.Column("body", sa.LargeBinary()),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index(
+        "robots_files_wanted", "robots_files", ["host", "wanted_by"], **_having("wanted_by")
+    )
+    op.create_table(
+        "seeds",
+        sa.Column("id", Serial, nullable=False),
+        sa.Column("key", sa.LargeBinary(), nullable=False),
+        sa.Column("collection", Key, nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("terms", sa.Text(), nullable=False),
+        sa.Column("round", sa.BigInteger(), nullable=False),
+        sa.Column("started_at", sa.BigInteger(), nullable=False),
+        sa.Column("ended_at", sa.BigInteger()),
+        sa.Column("pages", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("key"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "spools",
+        sa.Column("id", Serial, nullable=False),
+        sa.Column("name", Key, nullable=False),
+        sa.Column("collection", Key, nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("crawler_id", sa.BigInteger(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name"),
+        sqlite_autoincrement=True,
+    )

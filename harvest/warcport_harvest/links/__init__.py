@@ -1,0 +1,1 @@
+"""Where payloads have links, for the crawler to follow and for replay to rewrite."""

@@ -1,0 +1,157 @@
+"""What is held: files, captures and what was extracted from them."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Table, Text
+
+from warcport_index.catalog.tables.columns import Key, Serial, schema, sparse
+
+collections = Table(
+    "collections",
+    schema,
+    Column("name", Key, primary_key=True),
+    Column("title", Text),
+    Column("description", Text),
+    Column("default_access", Text, nullable=False),
+    Column("media", Text, nullable=False),
+)
+
+# One WARC or ARC: a file, or a byte range of one. A relative path is inside the WARC store.
+# The digest stays that of the source, and the edition counts the times that records were cut out.
+warcs = Table(
+    "warcs",
+    schema,
+    Column("id", Serial, primary_key=True),
+    Column("digest", Key, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("path", LargeBinary, nullable=False),
+    Column("start", BigInteger, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("layout", Text, nullable=False),
+    Column("edition", Integer, nullable=False),
+)
+
+# How far a WARC has been read into a collection, and what was wrong with it.
+loads = Table(
+    "loads",
+    schema,
+    Column("id", Serial, primary_key=True),
+    Column("warc_id", BigInteger, nullable=False),
+    Column("collection", Key, nullable=False),
+    Column("read_to", BigInteger, nullable=False),
+    Column("captures_read", BigInteger, nullable=False),
+    Index("loads_by_warc", "warc_id", "collection", unique=True),
+)
+
+problems = Table(
+    "problems",
+    schema,
+    Column("load_id", BigInteger, nullable=False, index=True),
+    Column("byte_offset", BigInteger, nullable=False),
+    Column("defect", Key, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("is_error", Boolean, nullable=False),
+    Column("occurrences", BigInteger, nullable=False),
+)
+
+# A revisit has the status, type, digest and content of what it resolves to, and none until then.
+# A capture is in no WARC once an edit has deleted its original.
+captures = Table(
+    "captures",
+    schema,
+    Column("id", Serial, primary_key=True, autoincrement=False),
+    Column("identity", LargeBinary, nullable=False, unique=True),
+    Column("collection", Key, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("surt", Key, nullable=False),
+    Column("place", Key, nullable=False),
+    Column("captured_at", BigInteger, nullable=False),
+    Column("record_type", Text, nullable=False),
+    Column("status", Integer),
+    Column("content_type", Text),
+    Column("media_type", Text),
+    Column("location", Text),
+    Column("digest", LargeBinary),
+    Column("warc_digest", Text),
+    Column("size", BigInteger),
+    Column("content_id", LargeBinary),
+    Column("record_id", Key),
+    Column("original_id", BigInteger),
+    Column("warc_id", BigInteger),
+    Column("byte_offset", BigInteger, nullable=False),
+    Column("length", BigInteger, nullable=False),
+    Column("member_index", Integer, nullable=False),
+    # The length of its Set-Cookie headers, for the survey.
+    Column("cookie_chars", Integer),
+    Index("captures_by_surt", "surt", "captured_at"),
+    Index("captures_by_place", "place", "id"),
+    Index("captures_by_warc", "warc_id"),
+    sparse("captures_by_record", "record_id", where="record_id"),
+    sparse("captures_by_original", "original_id", where="original_id"),
+    sparse("captures_by_digest", "digest", where="digest"),
+)
+
+# Where else a capture's bytes lie, since removing a capture has to reach every copy.
+duplicates = Table(
+    "duplicates",
+    schema,
+    Column("capture_id", BigInteger, primary_key=True),
+    Column("warc_id", BigInteger, primary_key=True, index=True),
+    Column("byte_offset", BigInteger, primary_key=True),
+    Column("member_index", Integer, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# Records that tell of a capture from another file, such as its extracted text or a screenshot.
+companions = Table(
+    "companions",
+    schema,
+    Column("warc_id", BigInteger, primary_key=True),
+    Column("byte_offset", BigInteger, primary_key=True),
+    Column("member_index", Integer, primary_key=True),
+    Column("place", Key, nullable=False, index=True),
+    Column("made_at", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# The names by which a revisit may point at a capture: its record id and its payload's digests.
+handles = Table(
+    "handles",
+    schema,
+    Column("handle", LargeBinary, primary_key=True),
+    Column("capture_id", BigInteger, nullable=False, index=True),
+    sqlite_with_rowid=False,
+)
+
+# What a revisit record itself says.
+revisits = Table(
+    "revisits",
+    schema,
+    Column("capture_id", Serial, primary_key=True, autoincrement=False),
+    Column("claims", Text, nullable=False),
+    # Set, to the revisit's own id, while its payload waits to be read under its own headers.
+    Column("undescribed", BigInteger),
+    # What it resolved to has been deleted, so its clues would now lead astray.
+    Column("is_settled", Boolean, nullable=False),
+    sparse("revisits_undescribed", "undescribed", where="undescribed"),
+)
+
+# Revisits that a capture with this handle, made up to this time, could resolve better.
+waiting = Table(
+    "waiting",
+    schema,
+    Column("handle", LargeBinary, primary_key=True),
+    Column("up_to", BigInteger, primary_key=True),
+    Column("capture_id", BigInteger, primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
+# What was extracted from a payload, kept once however many captures share it.
+contents = Table(
+    "contents",
+    schema,
+    Column("id", LargeBinary, primary_key=True),
+    Column("description", Text, nullable=False),
+    Column("encoding", Text),
+    # For the survey of HTML pages, as JSON: the length of each thing that it declares.
+    Column("declared", Text),
+    Column("text", LargeBinary, nullable=False),
+)

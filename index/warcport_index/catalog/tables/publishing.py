@@ -1,0 +1,85 @@
+"""Records, and the work that keeps them and the search index up to date."""
+
+from sqlalchemy import BigInteger, Boolean, Column, LargeBinary, Table, Text
+
+from warcport_index.catalog.tables.columns import Key, Serial, schema, sparse
+
+state = Table(
+    "state",
+    schema,
+    Column("name", Key, primary_key=True),
+    Column("value", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+records = Table(
+    "records",
+    schema,
+    Column("id", Key, primary_key=True),
+    Column("level", Key, nullable=False),
+    Column("collection", Key, nullable=False),
+    Column("host", Key),
+    Column("kind", Key),
+    Column("parent_id", Key),
+    # Sites only: the host as rules see it.
+    Column("host_key", Key),
+    # Null until the record is first public.
+    Column("datestamp", BigInteger),
+    # Null unless the record is public now. The greatest in a site marks its latest home page.
+    Column("prominence", BigInteger),
+    # When the passing of time next changes this record, or one below it.
+    Column("review_at", BigInteger),
+    # What the record adds to the tallies of those above it, and a digest of its search entry.
+    Column("tallied", Text, nullable=False),
+    Column("indexed", LargeBinary),
+    Column("url", Text),
+    # Ready to send. A header without metadata is a deleted record.
+    Column("header", LargeBinary),
+    Column("oai_dc", LargeBinary),
+    sparse("records_by_datestamp", "datestamp", "id", where="datestamp"),
+    sparse("records_by_level", "level", "datestamp", "id", where="datestamp"),
+    sparse("records_by_collection", "collection", "datestamp", "id", where="datestamp"),
+    sparse("records_by_host", "host", "datestamp", "id", where="datestamp"),
+    sparse("records_by_kind", "kind", "datestamp", "id", where="datestamp"),
+    sparse("records_by_host_key", "host_key", "host", "id", where="host_key"),
+    sparse("records_by_prominence", "parent_id", "prominence", "id", where="prominence"),
+    sparse("records_by_review", "level", "review_at", where="review_at"),
+    sparse("records_by_parent_review", "parent_id", "review_at", where="review_at"),
+)
+
+# Counters, so that summaries and list sizes need no scan. The owner is a record id, or empty.
+tallies = Table(
+    "tallies",
+    schema,
+    Column("owner", Key, primary_key=True),
+    Column("name", Key, primary_key=True),
+    Column("value", Key, primary_key=True),
+    Column("n", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+jobs = Table(
+    "jobs",
+    schema,
+    Column("id", Serial, primary_key=True),
+    Column("task", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("area_key", Text, nullable=False),
+    Column("collection", Key),
+    Column("created_at", BigInteger, nullable=False),
+    Column("contested", Boolean, nullable=False),
+    Column("after_key", Text, nullable=False),
+    Column("after_id", BigInteger, nullable=False),
+    # Set when the catalog's part is done: the last outbox entry that search must have seen.
+    Column("outbox_mark", BigInteger),
+    sqlite_autoincrement=True,
+)
+
+# Documents whose search entry is out of date.
+outbox = Table(
+    "outbox",
+    schema,
+    Column("id", Serial, primary_key=True),
+    Column("record_id", Key, nullable=False),
+    sqlite_autoincrement=True,
+)

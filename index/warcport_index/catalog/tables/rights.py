@@ -1,0 +1,175 @@
+"""Rules and requests, what they lead to, and the log of it."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Table, Text
+
+from warcport_index.catalog.tables.columns import Key, Serial, schema, sparse
+
+rules = Table(
+    "rules",
+    schema,
+    Column("id", Serial, primary_key=True, autoincrement=False),
+    Column("access", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("exception", Boolean, nullable=False),
+    Column("binding", Boolean, nullable=False),
+    Column("collection", Key),
+    Column("media_type", Text),
+    Column("captured_from", BigInteger),
+    Column("captured_before", BigInteger),
+    Column("until", BigInteger),
+    Column("embargo", Text),
+    Column("message", Text),
+    Column("note", Text),
+    Column("basis", Text),
+    Column("area_key", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("removed_at", BigInteger),
+)
+
+# The log. `facts` is JSON, `digest` covers the salted details, and `hash` the event before too.
+events = Table(
+    "events",
+    schema,
+    Column("id", Serial, primary_key=True, autoincrement=False),
+    Column("at", BigInteger, nullable=False),
+    Column("kind", Key, nullable=False),
+    Column("subject", Key, nullable=False, index=True),
+    Column("actor", Text, nullable=False),
+    Column("facts", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+)
+
+event_details = Table(
+    "event_details",
+    schema,
+    Column("event_id", Serial, primary_key=True, autoincrement=False),
+    Column("salt", Text, nullable=False),
+    Column("details", Text, nullable=False),
+    # Repeated from the details, for filtering.
+    Column("url", Text),
+)
+
+tokens = Table(
+    "tokens",
+    schema,
+    Column("id", Serial, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("digest", Key, nullable=False, unique=True),
+    Column("created_at", BigInteger, nullable=False),
+    Column("revoked_at", BigInteger),
+)
+
+refusals = Table(
+    "refusals",
+    schema,
+    Column("id", Serial, primary_key=True),
+    Column("scope", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("area_key", Key, nullable=False, index=True),
+    Column("message", Text, nullable=False),
+    Column("note", Text),
+    Column("created_at", BigInteger, nullable=False),
+    Column("removed_at", BigInteger),
+)
+
+# What site owners ask for, and the rule, refusal and deletion that came of it.
+requests = Table(
+    "requests",
+    schema,
+    Column("id", Serial, primary_key=True),
+    Column("secret_digest", Key, nullable=False, unique=True),
+    Column("proof_token", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("access", Text),
+    Column("reason", Text),
+    Column("name", Text),
+    Column("contact", Text),
+    Column("state", Key, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("verified_at", BigInteger),
+    # What the last check of robots.txt found, and what a curator has told the requester.
+    Column("finding", Text),
+    Column("reply", Text),
+    # Set while a deletion is to come. Without a curator's approval, it keeps to the proven host.
+    Column("delete_at", BigInteger),
+    Column("is_approved", Boolean, nullable=False),
+    Column("rule_id", BigInteger),
+    Column("refusal_id", BigInteger),
+    Column("deletion_id", BigInteger),
+    Index("requests_by_state", "state", "id"),
+    sparse("requests_by_deletion_time", "delete_at", where="delete_at"),
+)
+
+deletions = Table(
+    "deletions",
+    schema,
+    Column("id", Serial, primary_key=True),
+    Column("scope", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("captures", BigInteger, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+)
+
+# What is left of a deleted capture: enough to say so, and to know it if it is loaded again.
+removals = Table(
+    "removals",
+    schema,
+    Column("identity", LargeBinary, primary_key=True),
+    Column("deletion_id", BigInteger, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("place", Key, nullable=False),
+    Column("collection", Key, nullable=False),
+    Column("media_type", Text),
+    Column("captured_at", BigInteger, nullable=False),
+    Index("removals_by_place", "place", "identity"),
+)
+
+# Records still to be cut out of a WARC, with the deletion or edit that wants it, as in the log.
+# Those of a file that is used in place stay, in case it is copied into the store later.
+cuts = Table(
+    "cuts",
+    schema,
+    Column("warc_id", BigInteger, primary_key=True),
+    Column("byte_offset", BigInteger, primary_key=True),
+    Column("member_index", Integer, primary_key=True),
+    Column("subject", Key, nullable=False, index=True),
+    sqlite_with_rowid=False,
+)
+
+# Files of the store that are not in use. A new one is listed here before it is written.
+scraps = Table("scraps", schema, Column("path", Key, primary_key=True))
+
+# A redacted payload, which stands in for every capture of one place that has the original digest.
+edits = Table(
+    "edits",
+    schema,
+    Column("id", Serial, primary_key=True),
+    Column("url", Text, nullable=False),
+    Column("place", Key, nullable=False),
+    Column("original_digest", LargeBinary, nullable=False),
+    Column("is_original_deleted", Boolean, nullable=False),
+    Column("message", Text),
+    Column("edited_at", BigInteger, nullable=False),
+    Column("digest", LargeBinary, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("content_type", Text, nullable=False),
+    Column("content_id", LargeBinary),
+    # The conversion record is alone in this WARC.
+    Column("warc_id", BigInteger, nullable=False),
+    Index("edits_by_original", "original_digest", "place", unique=True),
+    sqlite_autoincrement=True,
+)
+
+# Curated Dublin Core, as JSON: each element's values. No values means that it is left out.
+corrections = Table(
+    "corrections",
+    schema,
+    Column("record_id", Key, primary_key=True),
+    Column("elements", Text, nullable=False),
+)
