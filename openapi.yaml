@@ -535,6 +535,64 @@ paths:
       tags:
       - Records
       operationId: get_collections
+  /api/v1/survey:
+    get:
+      parameters:
+      - in: query
+        name: collection
+        description: A collection's name. Otherwise all of them.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: growth
+        description: The yearly growth to project at, in per cent.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: years
+        schema:
+          type: integer
+          default: 5
+          minimum: 1
+          maximum: 50
+        required: false
+      - in: query
+        name: format
+        description: CSV has all the tables in one.
+        schema:
+          type: string
+          default: json
+          enum:
+          - json
+          - csv
+        required: false
+      responses:
+        '400':
+          $ref: '#/components/responses/Invalid'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Survey'
+            text/csv: {}
+        '401':
+          $ref: '#/components/responses/NoToken'
+        '404':
+          $ref: '#/components/responses/NotHeld'
+        '429':
+          $ref: '#/components/responses/TooMany'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '414':
+          $ref: '#/components/responses/TooLong'
+      summary: 'What a collection holds: files by type, hosts by suffix and size, and what pages declare'
+      description: It counts only what the caller may know of.
+      tags:
+      - Survey
+      operationId: get_survey
   /opensearch.xml:
     get:
       responses:
@@ -2547,6 +2605,8 @@ tags:
   description: What is held of a URL.
 - name: Records
   description: Search, Dublin Core and collections.
+- name: Survey
+  description: Statistics.
 - name: OpenSearch
   description: Search for federating portals.
 - name: Captures
@@ -2728,7 +2788,7 @@ components:
           type:
           - string
           - 'null'
-          description: The public reason for a restriction, removal or exclusion.
+          description: Why it is restricted, removed, excluded, failed or waiting.
         captures:
           type: integer
         truncated:
@@ -2823,7 +2883,7 @@ components:
           type:
           - string
           - 'null'
-          description: The public reason for a restriction, removal or exclusion.
+          description: Why it is restricted, removed, excluded, failed or waiting.
         captures:
           type: integer
         truncated:
@@ -3575,6 +3635,267 @@ components:
       required:
       - collections
       - next
+      additionalProperties: false
+    SurveyType:
+      type: object
+      properties:
+        type:
+          type: string
+          enum:
+          - static_html
+          - dynamic_html
+          - images
+          - text_and_documents
+          - video
+          - sound
+          - data
+          - streaming_metafiles
+          - other
+        files:
+          type: integer
+        bytes:
+          type: integer
+        mean_bytes:
+          type: integer
+        file_rate:
+          type: number
+          description: Its share of all files, from 0 to 1.
+        byte_rate:
+          type: number
+      required:
+      - byte_rate
+      - bytes
+      - file_rate
+      - files
+      - mean_bytes
+      - type
+      additionalProperties: false
+    SurveySuffix:
+      type: object
+      properties:
+        hosts:
+          type: integer
+        rate:
+          type: number
+          description: Their share of all hosts, from 0 to 1.
+        cumulative_rate:
+          type: number
+          description: With the rows above.
+        suffix:
+          type: string
+          description: By the ICANN part of the Public Suffix List, or `(address)`.
+      required:
+      - cumulative_rate
+      - hosts
+      - rate
+      - suffix
+      additionalProperties: false
+    SurveyVolumeStep:
+      type: object
+      properties:
+        hosts:
+          type: integer
+        rate:
+          type: number
+          description: Their share of all hosts, from 0 to 1.
+        cumulative_rate:
+          type: number
+          description: With the rows above.
+        from_bytes:
+          type: integer
+        below_bytes:
+          type: integer
+      required:
+      - below_bytes
+      - cumulative_rate
+      - from_bytes
+      - hosts
+      - rate
+      additionalProperties: false
+    SurveyFileStep:
+      type: object
+      properties:
+        hosts:
+          type: integer
+        rate:
+          type: number
+          description: Their share of all hosts, from 0 to 1.
+        cumulative_rate:
+          type: number
+          description: With the rows above.
+        from_files:
+          type: integer
+        below_files:
+          type: integer
+      required:
+      - below_files
+      - cumulative_rate
+      - from_files
+      - hosts
+      - rate
+      additionalProperties: false
+    SurveyDeclaration:
+      type: object
+      properties:
+        element:
+          type: string
+        pages:
+          type: integer
+          description: Those that declare it.
+        rate:
+          type: number
+        total_length:
+          type: integer
+          description: In characters.
+        greatest_length:
+          type: integer
+        mean_length:
+          type: number
+        derived:
+          type:
+          - integer
+          - 'null'
+          description: The pages for which warcport has worked a value out.
+        described:
+          type:
+          - integer
+          - 'null'
+          description: The pages that have a value, from any source.
+      required:
+      - derived
+      - described
+      - element
+      - greatest_length
+      - mean_length
+      - pages
+      - rate
+      - total_length
+      additionalProperties: false
+    SurveyEstimate:
+      type: object
+      properties:
+        fetched:
+          type: integer
+        left:
+          type: integer
+        files:
+          type:
+          - integer
+          - 'null'
+          description: Null while new links come too fast to tell.
+        files_low:
+          type: integer
+        files_high:
+          type:
+          - integer
+          - 'null'
+        bytes:
+          type:
+          - integer
+          - 'null'
+        bytes_low:
+          type: integer
+        bytes_high:
+          type:
+          - integer
+          - 'null'
+        method:
+          type: string
+      required:
+      - bytes
+      - bytes_high
+      - bytes_low
+      - fetched
+      - files
+      - files_high
+      - files_low
+      - left
+      - method
+      additionalProperties: false
+    SurveyYear:
+      type: object
+      properties:
+        year:
+          type: integer
+        files:
+          type: integer
+        bytes:
+          type: integer
+      required:
+      - bytes
+      - files
+      - year
+      additionalProperties: false
+    Survey:
+      type: object
+      properties:
+        collection:
+          type:
+          - string
+          - 'null'
+        captures:
+          type: integer
+        closed_captures:
+          type: integer
+          description: These are in no other figure.
+        files:
+          type: integer
+          description: Each payload that a URL has given with status 200, once.
+        bytes:
+          type: integer
+          description: Of those payloads, decoded.
+        hosts:
+          type: integer
+        pages:
+          type: integer
+          description: The HTML files that the caller may read.
+        types:
+          type: array
+          items:
+            $ref: '#/components/schemas/SurveyType'
+        suffixes:
+          type: array
+          items:
+            $ref: '#/components/schemas/SurveySuffix'
+        hosts_by_volume:
+          type: array
+          description: In steps of 20 MB, without the empty ones.
+          items:
+            $ref: '#/components/schemas/SurveyVolumeStep'
+        hosts_by_files:
+          type: array
+          description: In steps of 1,000, likewise.
+          items:
+            $ref: '#/components/schemas/SurveyFileStep'
+        declarations:
+          type: array
+          items:
+            $ref: '#/components/schemas/SurveyDeclaration'
+        estimate:
+          description: Null unless a crawl has URLs left.
+          anyOf:
+          - $ref: '#/components/schemas/SurveyEstimate'
+          - type: 'null'
+        projection:
+          type: array
+          description: Empty without `growth`.
+          items:
+            $ref: '#/components/schemas/SurveyYear'
+      required:
+      - bytes
+      - captures
+      - closed_captures
+      - collection
+      - declarations
+      - estimate
+      - files
+      - hosts
+      - hosts_by_files
+      - hosts_by_volume
+      - pages
+      - projection
+      - suffixes
+      - types
       additionalProperties: false
     Snapshot:
       type: object

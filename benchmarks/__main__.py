@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import cluster, ingest, quality, replay, rights, serving
+from benchmarks import cluster, coverage, crawl, ingest, quality, replay, rights, serving
 
 SUITES = {
     "quality": quality.run,
@@ -14,6 +14,8 @@ SUITES = {
     "serving": serving.run,
     "replay": replay.run,
     "rights": rights.run,
+    "crawl": crawl.run,
+    "coverage": coverage.run,
     "cluster": cluster.run,
 }
 
@@ -24,14 +26,16 @@ parser.add_argument(
 parser.add_argument("--data", type=Path, default=os.environ.get("WARCPORT_TEST_DATA"))
 parser.add_argument("--corpus", type=Path, help="the folder of the documentation corpus")
 parser.add_argument("--repeats", type=int, default=5)
+parser.add_argument("--hosts", type=int, default=4000, help="for crawl")
+parser.add_argument("--seconds", type=int, default=300, help="for crawl")
 options = parser.parse_args()
 chosen = options.suites or [suite for suite in SUITES if suite != "cluster"]
 if unknown := set(chosen) - set(SUITES):
     parser.error(f"there is no suite {unknown.pop()}")
 if {"quality", "replay", "cluster"} & set(chosen) and not options.data:
     parser.error("quality, replay and cluster need --data or WARCPORT_TEST_DATA")
-if set(chosen) - {"serving", "replay", "rights"} and not options.corpus:
-    parser.error("every suite but serving, replay and rights needs --corpus")
+if set(chosen) - {"serving", "replay", "rights", "crawl"} and not options.corpus:
+    parser.error("every suite but serving, replay, rights and crawl needs --corpus")
 
 missed = False
 for suite in chosen:

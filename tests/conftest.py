@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support import servers  # noqa: E402
 from tests.support.archives import LocalArchive, Warcport  # noqa: E402
+from tests.support.crawls import Web  # noqa: E402
 from tests.support.sites import running_site  # noqa: E402
 
 # Without credentials, the S3 client would ask a cloud's metadata address for some.
@@ -69,6 +70,12 @@ def live_web():
     """Stands in for the sites that the browser tests' archives were made from."""
     with running_site((200, {"Content-Type": "text/html"}, "<title>Live</title>")) as site:
         yield site
+
+
+@pytest.fixture
+def web():
+    with Web() as made:
+        yield made
 
 
 @pytest.fixture(scope="module")

@@ -1,11 +1,12 @@
 """`warcport ingest`."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from warcport_cli.options import ArchiveOption, JsonOption, actor, open_archive
+from warcport_cli.options import ArchiveOption, JsonOption, actor, open_archive, text_option
 from warcport_cli.output import complain, print_json, progress_bar, say, warn
 from warcport_schemas.collections import DEFAULT_COLLECTION, parse_collection_name
 from warcport_schemas.errors import InvalidInput
@@ -13,6 +14,7 @@ from warcport_schemas.texts import counted
 
 if TYPE_CHECKING:
     from warcport_harvest.ingest.report import Report
+    from warcport_harvest.ingest.site_files import Site
     from warcport_index.archive import Archive
 
 CollectionOption = Annotated[
@@ -39,15 +41,31 @@ def ingest(
         str | None,
         typer.Option(metavar="ADDRESS", help="Read on this Dask cluster, as in tcp://host:8786."),
     ] = None,
+    as_site: Annotated[
+        str | None,
+        text_option(
+            "URL", "PATH is a folder with a site's own files, which are served at this URL."
+        ),
+    ] = None,
+    recollect: Annotated[
+        bool, typer.Option("--recollect", help="With --as-site, store deleted URLs again too.")
+    ] = False,
     as_json: JsonOption = False,
     archive: ArchiveOption = None,
 ) -> None:
     """Load web archive files. It is safe to stop, and safe to repeat."""
+    from warcport_harvest.ingest.site_files import parse_site
+
     name = parse_collection_name(collection)
     if workers and scheduler is not None:
         raise InvalidInput("With --scheduler, the cluster's workers read. Leave out --workers.")
+    if as_site is None and recollect:
+        raise InvalidInput("--recollect goes with --as-site.")
+    if as_site is not None and (in_place or len(paths) > 1):
+        raise InvalidInput("--as-site takes one folder, and always copies it.")
+    site = None if as_site is None else parse_site(paths[0], as_site, recollect)
     with open_archive(archive, create=True) as opened:
-        report = load_files(opened, paths, name, in_place, workers, scheduler)
+        report = load_files(opened, site or paths, name, in_place, workers, scheduler)
     if as_json:
         print_json(asdict(report))
     else:
@@ -58,18 +76,18 @@ def ingest(
 
 def load_files(
     archive: "Archive",
-    paths: list[str],
+    paths: "list[str] | Site",
     collection: str,
     in_place: bool,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> "Report":
-    from warcport_harvest.ingest import pipeline
+    from warcport_harvest.ingest import pipeline, site_files
 
     with progress_bar(in_bytes=True) as show:
-        report = pipeline.ingest(
+        ingest_files = partial(
+            pipeline.ingest,
             archive,
-            paths,
             collection=collection,
             in_place=in_place,
             workers=workers,
@@ -79,6 +97,10 @@ def load_files(
                 "Reading" if done < total else "Indexing", done, total
             ),
         )
+        if isinstance(paths, list):
+            report = ingest_files(paths)
+        else:
+            report = site_files.ingest_site(archive, paths, collection, ingest_files)
     for finding in report.warnings:
         warn(str(finding))
     for finding in report.errors:

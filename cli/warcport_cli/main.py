@@ -10,6 +10,7 @@ import typer
 
 from warcport_cli import (
     collection,
+    crawl,
     delete,
     edit,
     export,
@@ -20,7 +21,9 @@ from warcport_cli import (
     refusal,
     request,
     restrict,
+    seed,
     serve,
+    survey,
     tokens,
     upkeep,
 )
@@ -40,6 +43,8 @@ command: Callable[..., None]
 for command in (serve.demo, ingest.ingest, serve.serve, lookup.status, lookup.search):
     app.command()(command)
 for command in (
+    crawl.crawl,
+    survey.survey,
     export.export,
     delete.delete,
     upkeep.work,
@@ -53,6 +58,7 @@ app.add_typer(request.app, name="request")
 app.add_typer(refusal.app, name="refusal")
 app.add_typer(edit.app, name="edit")
 app.add_typer(partner.app, name="partner")
+app.add_typer(seed.app, name="seed")
 app.add_typer(log.app, name="log")
 app.add_typer(tokens.app, name="token")
 app.add_typer(collection.app, name="collection")

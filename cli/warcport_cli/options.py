@@ -34,6 +34,7 @@ ArchiveOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+CsvOption = Annotated[bool, typer.Option("--csv", help="Print the result as CSV.")]
 DryRunOption = Annotated[
     bool, typer.Option("--dry-run", help="Change nothing, and show what would change.")
 ]
@@ -83,12 +84,19 @@ def open_archive(folder: Path | None, *, create: bool = False) -> "Archive":
 def finish_erasing_for(archive: "Archive", files_in_place: list[str]) -> None:
     """Erase what a command has deleted, and say where its bytes are out of our reach."""
     from warcport_cli.output import warn
+    from warcport_index.crawls.spools import has_spools
     from warcport_index.work.erasing import finish_erasing, left_behind
 
     for path in files_in_place:
         warn(f"{path} still holds the bytes. It is your own file, so warcport never changes it.")
     for unused in left_behind(archive):
         warn(f"{unused} is no longer in use, and may still hold the text. Delete it.")
+    with archive.catalog.reading() as tx:
+        if has_spools(tx):
+            warn(
+                "A crawl has fetched files that are not in the archive yet, and that this has not "
+                "reached. If it visits this site, run this again when it has ended."
+            )
     finish_erasing(archive)
 
 

@@ -10,6 +10,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 from functools import cache
 from importlib.metadata import version
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -106,7 +107,7 @@ class GuardedClient:
         backend = _Guard(self._resolve, self._allowed, time.monotonic() + self._timeout_s)
         urls, coding = [url], "gzip" if compressed else "identity"
         try:
-            with httpcore.ConnectionPool(_tls_context(), network_backend=backend) as pool:
+            with httpcore.ConnectionPool(tls_context(), network_backend=backend) as pool:
                 while len(urls) <= 1 + MAX_REDIRECTS:
                     headers = self._headers_for(urls[-1], coding)
                     with pool.stream("GET", urls[-1], headers=headers) as reply:
@@ -137,13 +138,32 @@ class GuardedClient:
 def client_for(
     settings: Settings, resolve: Resolver | None, *, allow_private: bool = False, **options: float
 ) -> GuardedClient:
-    allowed = [*settings.outgoing_networks, *(_PRIVATE if allow_private else ())]
-    agent = f"{settings.crawler_name}/{version('warcport')}"
-    return GuardedClient(agent, allowed, resolve or resolve_in_dns, **options)
+    allowed = networks_allowed(settings, allow_private)
+    return GuardedClient(product_of(settings), allowed, resolve or resolve_in_dns, **options)
+
+
+def product_of(settings: Settings) -> str:
+    return f"{settings.crawler_name}/{version('warcport')}"
+
+
+def networks_allowed(settings: Settings, allow_private: bool) -> list[Network]:
+    return [*settings.outgoing_networks, *(_PRIVATE if allow_private else ())]
+
+
+def is_permitted(address: str, allowed: Iterable[Network]) -> bool:
+    parsed = ip_address(address)
+    return any(parsed in network for network in allowed) or is_on_the_internet(parsed)
+
+
+def seconds_in(retry_after: str) -> float | None:
+    with suppress(ValueError, OverflowError):
+        date = parsedate_tz(retry_after)
+        return max(mktime_tz(date) - time.time() if date else float(int(retry_after)), 0)
+    return None
 
 
 @cache
-def _tls_context() -> ssl.SSLContext:
+def tls_context() -> ssl.SSLContext:
     context = ssl.create_default_context()
     context.load_verify_locations(certifi.where())
     return context
@@ -183,7 +203,7 @@ class _Guard(httpcore.NetworkBackend):
             found = self._resolve(host, port)
         except (OSError, UnicodeError):
             found = []
-        permitted = [(address, port) for address, port in found if self._permits(address)]
+        permitted = [one for one in found if is_permitted(one[0], self._allowed)]
         # One message for both, so that nobody can ask which names exist inside our network.
         if not permitted:
             raise NotPublic(f"{host} has no public address.")
@@ -193,10 +213,6 @@ class _Guard(httpcore.NetworkBackend):
                 stream = httpcore.SyncBackend().connect_tcp(address, port, share_s)
                 return _Hurried(stream, self._deadline)
         raise Unreachable(f"{host} accepts no connection.")
-
-    def _permits(self, text: str) -> bool:
-        address = ip_address(text)
-        return any(address in network for network in self._allowed) or is_on_the_internet(address)
 
 
 def _left_s(deadline: float) -> float:

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from protego import Protego
-
+from warcport_harvest.crawl.robots import MAX_ROBOTS_BYTES, Robots
 from warcport_harvest.describe.decoding import decode
 from warcport_harvest.outgoing import (
     Fetched,
@@ -20,8 +19,6 @@ from warcport_index.rights.requests import Proof, awaits_proof, note_proof, requ
 from warcport_schemas.places import Scope, area_of, place_of
 from warcport_schemas.urls import join_url, robots_url_of, split_url
 
-#: RFC 9309, 2.5.
-_MAX_ROBOTS_BYTES = 500 * 1024
 _ALLOWED_PATH = re.compile(r"^\s*allow[\s:]+([^\s#]+)", re.IGNORECASE | re.MULTILINE)
 _MAX_PROBES = 1000
 
@@ -44,7 +41,7 @@ def verify_request(archive: Archive, secret: str, resolve: Resolver | None = Non
 
 def _fetch(client: GuardedClient, url: str) -> Fetched:
     def get(robots_url: str) -> Fetched:
-        return client.get(robots_url, _MAX_ROBOTS_BYTES, lambda to: split_url(to).host == host)
+        return client.get(robots_url, MAX_ROBOTS_BYTES, lambda to: split_url(to).host == host)
 
     host, port, _, _ = split_url(url)
     try:
@@ -68,9 +65,9 @@ def _judge(request: Row, fetched: Fetched, crawler_name: str) -> Proof:
     text = decode(fetched.body, "text/plain; charset=utf-8", markup=False).text
     if request.proof_token not in text:
         return Proof(False, f"{last} does not have this request's token in it.")
-    robots = Protego.parse(text)
+    robots = Robots(fetched.body, crawler_name)
     for url in _urls_concerned(request, text):
-        if robots.can_fetch(url, crawler_name):
+        if robots.allows(url):
             return Proof(False, f"{last} has the token, but lets {crawler_name} fetch {url}.")
     is_default = not any(split_url(url).port for url in fetched.urls)
     return Proof(True, f"{last} has the token and the exclusion.", is_default)

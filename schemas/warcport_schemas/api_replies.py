@@ -106,7 +106,7 @@ class PartnerHolding(Schema):
 class Status(Schema):
     url = text("The URL asked about, normalised.")
     state = one_of(_STATES)
-    reason = text("The public reason for a restriction, removal or exclusion.", nullable=True)
+    reason = text("Why it is restricted, removed, excluded, failed or waiting.", nullable=True)
     captures = number()
     truncated = flag("Whether counting stopped at its limit, so that there are more captures.")
     first_capture = time()

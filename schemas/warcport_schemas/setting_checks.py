@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
+from warcport_schemas.crawling.zones import Zone, parse_zones
 from warcport_schemas.times import Period, parse_period
 from warcport_schemas.urls import normalise_url
 
@@ -67,6 +68,14 @@ def period(value: object) -> Period:
         return parse_period(str(value))
     except ValueError:
         raise ValueError('must be a period with its unit, such as "30d", or 0') from None
+
+
+def read_by(parse: Callable[[str], object]) -> Callable[[object], object]:
+    return lambda value: parse(str(value))
+
+
+def zones(value: object) -> tuple[Zone, ...]:
+    return parse_zones(" ".join(_items(value)))
 
 
 def _items(value: object) -> list[str]:

@@ -7,10 +7,14 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from datetime import tzinfo
 from typing import Any
 
 from warcport_schemas import setting_checks as checks
+from warcport_schemas.crawling.schedule import parse_time_zone
+from warcport_schemas.crawling.zones import Zone
 from warcport_schemas.errors import ArchiveError
+from warcport_schemas.quantities import parse_bit_rate, parse_bytes, parse_seconds
 from warcport_schemas.times import Period
 
 PLACEHOLDERS = {
@@ -25,7 +29,7 @@ def _setting(
 ) -> Any:
     """`default` is as it would be written. A secret's value is never shown."""
     metadata = {"check": check, "meaning": meaning, "written": default}
-    is_plain = default == "" and check not in (checks.server_urls, checks.networks)
+    is_plain = default == "" and check not in (checks.server_urls, checks.networks, checks.zones)
     return field(default="" if is_plain else check(default), repr=not secret, metadata=metadata)
 
 
@@ -108,6 +112,36 @@ class Settings:
         "warcport",
         checks.matching(r"[A-Za-z_-]+", "example-archive, with letters, - and _ only"),
         "What a robots.txt calls this archive.",
+    )
+    crawl_purpose: str = _setting(
+        "", checks.text, "What is collected and on what authority, for /about/crawler."
+    )
+    crawl_interval: float = _setting(
+        30, checks.read_by(parse_seconds), "Seconds from one answer of a host to the next request."
+    )
+    crawl_rate: int = _setting(
+        "1 Mbit/s", checks.read_by(parse_bit_rate), "How fast a host's answers are read."
+    )
+    crawl_max_size: int = _setting(
+        "60 MB", checks.read_by(parse_bytes), "A longer file is cut, and marked as truncated."
+    )
+    crawl_timeout_seconds: int = _setting(
+        60, checks.number(1, 3600), "How long a server may stay silent."
+    )
+    crawl_connections: int = _setting(
+        400, checks.number(1, 100_000), "Hosts that one crawler process works on at once."
+    )
+    crawl_connections_per_address: int = _setting(
+        2, checks.number(1, 1000), "Connections at once to one server, whatever its hosts."
+    )
+    crawl_requests_per_address: int = _setting(
+        30, checks.number(1, 100_000), "Requests to one server in one interval, likewise."
+    )
+    crawl_deny: tuple[Zone, ...] = _setting(
+        "", checks.zones, "Domains, paths, patterns and address ranges that are never crawled."
+    )
+    crawl_time_zone: tzinfo = _setting(  # noqa: RUF009 (it makes a field)
+        "UTC", checks.read_by(parse_time_zone), "The time zone of crawls' dates and hours."
     )
     removal_grace: Period = _setting(  # noqa: RUF009 (it makes a field)
         "30d", checks.period, "How long curators have to object before a removal deletes."

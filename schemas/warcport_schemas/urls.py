@@ -86,9 +86,13 @@ def split_url(url: str) -> UrlParts:
     return UrlParts(host.rstrip("."), port, path, query)
 
 
+def origin_of(url: str) -> str:
+    """An exact URL's scheme, host and port."""
+    return "/".join(url.split("/", 3)[:3])
+
+
 def robots_url_of(url: str) -> str:
-    """That of an exact URL's scheme, host and port."""
-    return "/".join([*url.split("/")[:3], "robots.txt"])
+    return origin_of(url) + "/robots.txt"
 
 
 def readable_host(host: str) -> str:

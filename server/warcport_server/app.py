@@ -12,9 +12,19 @@ from warcport_harvest.outgoing import Resolver
 from warcport_index.archive import Archive, archive_folder
 from warcport_index.curation import note_publication
 from warcport_index.logs import configure_logs
-from warcport_server import monitoring
+from warcport_index.survey.remembering import Surveys
+from warcport_server import about, monitoring
 from warcport_server.admission import admit_callers
-from warcport_server.api import curation, lookups, opensearch, operations, records, requests, rules
+from warcport_server.api import (
+    curation,
+    lookups,
+    opensearch,
+    operations,
+    records,
+    requests,
+    rules,
+    survey,
+)
 from warcport_server.api.blueprint import document_shared_parts
 from warcport_server.browser_rules import add_browser_rules
 from warcport_server.context import prefix_served
@@ -26,7 +36,7 @@ from warcport_server.wayback import addresses, cdx, memento, replay
 MAX_BODY_BYTES = 8 * 2**20
 
 #: The blueprints that answer every caller alike.
-_ALIKE = ("oai.", "Operations.", "reference.", "api-docs.", "monitoring.")
+_ALIKE = ("oai.", "Operations.", "reference.", "api-docs.", "monitoring.", "about.")
 _DESCRIPTION = (
     "Whether a URL is collected, how it may be used, and full-text search. Harvesters use "
     "OAI-PMH 2.0 at `/oai`. Errors are RFC 9457 problem details, and times are RFC 3339 in UTC."
@@ -68,6 +78,7 @@ def app_for(archive: Archive, resolver: Resolver | None = None) -> Flask:
     app.json = _Json(app)
     app.extensions["warcport"] = archive
     app.extensions["warcport.resolver"] = resolver
+    app.extensions["warcport.surveys"] = Surveys()
     app.url_map.merge_slashes = False  # Replay URLs have "//" in them.
     app.url_map.converters.update(addresses.CONVERTERS)
     app.config.update(
@@ -79,11 +90,12 @@ def app_for(archive: Archive, resolver: Resolver | None = None) -> Flask:
     )
     api = _Api(app, spec_kwargs={"info": {"description": _DESCRIPTION}})
     document_shared_parts(api)
-    public = lookups, records, opensearch, replay, memento, cdx
+    public = lookups, records, survey, opensearch, replay, memento, cdx
     for documented in (*public, requests, rules, curation, operations):
         api.register_blueprint(documented.blueprint)
     app.register_blueprint(endpoint.blueprint)
     app.register_blueprint(operations.reference)
+    app.register_blueprint(about.blueprint)
     handle_problems(app)
     monitoring.watch(app)
     admit_callers(app, archive, {name for name in app.view_functions if name.startswith(_ALIKE)})

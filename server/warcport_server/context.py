@@ -6,6 +6,7 @@ from flask import current_app, request
 
 from warcport_harvest.outgoing import Resolver
 from warcport_index.archive import Archive
+from warcport_index.survey.remembering import Surveys
 from warcport_schemas.dublin_core import Imprint
 from warcport_server.metrics import Metrics
 from warcport_server.proxies import path_prefix
@@ -24,6 +25,11 @@ def current_metrics() -> Metrics:
 def current_resolver() -> Resolver | None:
     resolver: Resolver | None = current_app.extensions["warcport.resolver"]
     return resolver
+
+
+def current_surveys() -> Surveys:
+    surveys: Surveys = current_app.extensions["warcport.surveys"]
+    return surveys
 
 
 def origin_served() -> str:

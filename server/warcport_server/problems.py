@@ -8,8 +8,7 @@ from typing import Any
 from flask import Flask, Response, json
 from werkzeug.exceptions import HTTPException
 
-from warcport_index.reads.cdx.pages import StillCounting
-from warcport_index.reads.denials import NotHeld, Restricted
+from warcport_index.reads.denials import NotHeld, Restricted, StillCounting
 from warcport_index.reads.status import terms_of
 from warcport_index.search.engine import SearchUnavailable
 from warcport_index.warc.payload import UnreadableRecord
@@ -77,8 +76,8 @@ def problem_of(denial: NotHeld | Restricted) -> Response:
     return _problem(451, decision.message or RIGHTS[decision.access], **terms)
 
 
-def _still_counting(_: StillCounting) -> Response:
-    response = _problem(503, "The pages of this query are still being counted. Ask again.")
+def _still_counting(error: StillCounting) -> Response:
+    response = _problem(503, str(error))
     response.headers["Retry-After"] = "1"
     return response
 

@@ -80,8 +80,8 @@ def test_a_server_cannot_hold_or_flood_the_client(site):
 def test_https_checks_the_certificate_against_the_name(monkeypatch):
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("a.example").configure_cert(tls)
-    authority.configure_trust(trusting := outgoing._tls_context.__wrapped__())
-    monkeypatch.setattr(outgoing, "_tls_context", lambda: trusting)
+    authority.configure_trust(trusting := outgoing.tls_context.__wrapped__())
+    monkeypatch.setattr(outgoing, "tls_context", lambda: trusting)
     with running_site((200, {"Content-Length": "5"}, "Here."), tls) as site:
         assert client_of(site).get("https://a.example/", 99).body == b"Here."
         with pytest.raises(FetchFailed, match="certificate"):

@@ -54,6 +54,7 @@ ALIKE = {
     "GET /healthz": paths("/healthz"),
     "GET /metrics": paths("/metrics"),  # None of these callers is an operator.
     "GET /": paths("/"),
+    "GET /about/crawler": paths("/about/crawler"),
     "GET /openapi.json": paths("/openapi.json"),
     "GET /api/docs": paths("/api/docs"),
     "GET /api/docs/<any('swagger-ui.css', 'swagger-ui-bundle.js'):name>": paths(
@@ -73,6 +74,9 @@ FOR_ANYONE = {
     "GET /api/v1/search": api("search", "search?q=here", "search?q=markedtitle"),
     "GET /api/v1/records/<id>": api("records/{document}", "records/{site}", "records/{collection}"),
     "GET /api/v1/collections": api("collections"),
+    "GET /api/v1/survey": api(
+        "survey", "survey?collection=markedcollection", "survey?format=csv&growth=10"
+    ),
     "GET /api/v1/caller": api("caller"),
     "GET /web/<timestamp:timestamp>id_/<url:url>": paths(f"/web/2011id_/{URL}"),
     "GET /web/<timestamp:timestamp>/<url:url>": paths(

@@ -19,14 +19,17 @@ _ELEMENTS = {
 }
 
 
-def read_pdf(payload: bytes) -> Reading:
+def open_pdf(payload: bytes) -> pypdfium2.PdfDocument:
     try:
-        document = pypdfium2.PdfDocument(payload)
+        return pypdfium2.PdfDocument(payload)
     except pypdfium2.PdfiumError as error:
         if error.err_code in (FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY):
             raise Unreadable("the PDF is encrypted") from error
         raise Unreadable("the PDF is damaged or cut off") from error
-    with closing(document):
+
+
+def read_pdf(payload: bytes) -> Reading:
+    with closing(open_pdf(payload)) as document:
         text = _text(document)
         properties = [(element, _property(document, key)) for key, element in _ELEMENTS.items()]
     return Reading(

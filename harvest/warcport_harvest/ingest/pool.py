@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing import Pipe
 from typing import Any
 
-from warcport_harvest.ingest.tasks import DescribeTask, Limits, RangeTask
+from warcport_harvest.ingest.tasks import DescribeTask, Errand, Limits, RangeTask
 from warcport_schemas.errors import ArchiveError
 
 
@@ -50,7 +50,7 @@ class ReaderPool:
             self._free.put(slot)
         self._is_closing = False
 
-    def submit(self, task: RangeTask | DescribeTask) -> Future[Any]:
+    def submit(self, task: RangeTask | DescribeTask | Errand) -> Future[Any]:
         return self._threads.submit(self._run, task)
 
     def close(self) -> None:
@@ -61,7 +61,7 @@ class ReaderPool:
         for process in filter(None, self._processes):
             process.end()
 
-    def _run(self, task: RangeTask | DescribeTask) -> Any:
+    def _run(self, task: RangeTask | DescribeTask | Errand) -> Any:
         slot = self._free.get()
         try:
             answer = self._ask(slot, task)
@@ -71,7 +71,7 @@ class ReaderPool:
             raise answer
         return answer
 
-    def _ask(self, slot: int, task: RangeTask | DescribeTask) -> Any:
+    def _ask(self, slot: int, task: RangeTask | DescribeTask | Errand) -> Any:
         hopeless: dict[int, str] = {}
         suspected: set[int | None] = set()
         while not self._is_closing:

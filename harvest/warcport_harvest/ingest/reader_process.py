@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 
 from warcport_harvest.ingest.reading import Reader
-from warcport_harvest.ingest.tasks import RangeTask
+from warcport_harvest.ingest.tasks import DescribeTask, RangeTask
 from warcport_index.tuning import tune_memory
 from warcport_schemas.errors import ArchiveError
 
@@ -37,8 +37,12 @@ def serve_tasks(pipe_fd: int, marker_fd: int, max_payload_bytes: int, max_parse_
             reader = Reader(max_payload_bytes, guard, hopeless)
             answer: object
             try:
-                is_range = isinstance(task, RangeTask)
-                answer = reader.read_range(task) if is_range else reader.describe_again(task)
+                if isinstance(task, RangeTask):
+                    answer = reader.read_range(task)
+                elif isinstance(task, DescribeTask):
+                    answer = reader.describe_again(task)
+                else:
+                    answer = task.run(reader)
             except OSError as error:
                 answer = OSError(error.errno, error.strerror)
             except ArchiveError as error:

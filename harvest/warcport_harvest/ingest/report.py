@@ -32,6 +32,13 @@ class Report:
     warnings: list[Finding] = field(default_factory=list)
     errors: list[Finding] = field(default_factory=list)
 
+    def add(self, other: "Report") -> None:
+        self.captures_read += other.captures_read
+        self.captures_added += other.captures_added
+        self.records_added += other.records_added
+        self.warnings += other.warnings
+        self.errors += other.errors
+
     def note(self, file: str, problem: Problem) -> None:
         findings = self.errors if problem.is_error else self.warnings
         findings.append(Finding(file, problem.offset, problem.message))

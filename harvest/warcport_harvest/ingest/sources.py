@@ -37,7 +37,7 @@ def find_sources(
             report.errors.append(Finding(given, None, "There is no such file or folder."))
         for match in matches:
             is_folder = match.is_dir()
-            files = list(_walk(match, own_folder.resolve(), report)) if is_folder else [match]
+            files = list(files_under(match, own_folder.resolve(), report)) if is_folder else [match]
             if not files:
                 report.errors.append(Finding(str(match), None, "This folder has no files in it."))
             for path in files:
@@ -76,7 +76,7 @@ def _matches(given: str) -> list[Path]:
     return sorted(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207
 
 
-def _walk(folder: Path, own_folder: Path, report: Report) -> Iterator[Path]:
+def files_under(folder: Path, own_folder: Path, report: Report) -> Iterator[Path]:
     def complain(error: OSError) -> None:
         report.errors.append(Finding(error.filename, None, f"Cannot list it: {error.strerror}."))
 

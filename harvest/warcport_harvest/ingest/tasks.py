@@ -1,9 +1,12 @@
 """What a reader process is asked to do."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from warcport_index.contents import Content
 from warcport_index.warc.volume import Problem, Volume
+
+if TYPE_CHECKING:
+    from warcport_harvest.ingest.reading import Reader
 
 
 class RangeTask(NamedTuple):
@@ -25,6 +28,13 @@ class DescribeTask(NamedTuple):
     digest: bytes
     url: str
     content_type: str | None
+
+
+class Errand(Protocol):
+    """Other parsing that is safer in a process of its own."""
+
+    def run(self, reader: "Reader") -> object:
+        """The answer."""
 
 
 class Described(NamedTuple):

@@ -1,12 +1,12 @@
 """Rules from a list: a spreadsheet, a provider's notice of removed pages, or pywb's .aclj."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from warcport_harvest.lists.aclj import is_aclj, rules_from_aclj
+from warcport_harvest.lists.cells import NOTHING, URL_HEADINGS, check_url, flag_in
 from warcport_harvest.lists.dates import order_in, year_first
-from warcport_harvest.lists.tables import Faults, Layout, plain, read_table
+from warcport_harvest.lists.tables import Faults, Layout, read_table
 from warcport_index.catalog.transaction import Reading
 from warcport_index.rights.rules import check_collection
 from warcport_schemas.errors import InvalidInput
@@ -14,10 +14,9 @@ from warcport_schemas.places import Scope
 from warcport_schemas.rule_terms import rule_from
 from warcport_schemas.rules import Access, Rule
 from warcport_schemas.times import DateOrder
-from warcport_schemas.urls import split_url
 
 _HEADINGS = {
-    "url": "url, urls, uri, address, web address, link, page, アドレス",
+    "url": URL_HEADINGS,
     "access": "access, access level, level",
     "scope": "scope",
     "exception": "exception",
@@ -40,11 +39,6 @@ _LAYOUT = Layout(
     may_be_bare=True,
 )
 _DATES = ("captured_from", "captured_to", "capture", "until")
-_FLAGS = {
-    **dict.fromkeys(("yes", "y", "true", "1", "x", "ja", "wahr", "oui", "vrai", "はい"), True),
-    **dict.fromkeys(("no", "n", "false", "0", "nein", "falsch", "non", "faux", "いいえ"), False),
-}
-_NOTHING = re.compile(r"[-–—]|#?n/a|null|none", re.IGNORECASE)
 
 
 class RuleList(NamedTuple):
@@ -71,7 +65,7 @@ def read_rules(
         with faults.at(where):
             rule = rule_from(defaults | _terms_in(cells, order))
             check_collection(tx, rule)
-            _check_url(rule, cells.get("url", ""))
+            check_url(cells.get("url", ""), "" if rule.scope is Scope.DOMAIN else rule.url)
             found.rules.append(rule)
     faults.check()
     return found
@@ -81,25 +75,9 @@ def _terms_in(cells: dict[str, str], order: DateOrder | None) -> dict[str, Any]:
     terms: dict[str, Any] = {}
     for name, text in cells.items():
         if name in ("exception", "binding"):
-            if (flag := _FLAGS.get(plain(text) or "no")) is None:
-                raise InvalidInput(f"{text!r} under {name} is neither yes nor no.")
-            terms[name] = flag
-        elif name in _DATES and not _NOTHING.fullmatch(text):
+            terms[name] = flag_in(text, name)
+        elif name in _DATES and not NOTHING.fullmatch(text):
             terms[name] = year_first(text, order)
-        elif name in ("url", "message", "note") or not _NOTHING.fullmatch(text):
+        elif name in ("url", "message", "note") or not NOTHING.fullmatch(text):
             terms[name] = text
     return terms
-
-
-def _check_url(rule: Rule, typed: str) -> None:
-    """A word in the wrong place, such as "Total", must not pass for a host."""
-    if rule.url and rule.scope is not Scope.DOMAIN and "://" not in typed:
-        host = split_url(rule.url).host
-        if "." not in host or "@" in typed.partition("/")[0] or re.fullmatch(r"[\d.,]{1,6}", typed):
-            raise InvalidInput(f"{typed!r} is not a URL. If it is one, put http:// before it.")
-    if re.search(r"\n|(?:\s|[,;|]\s*)(?:https?://|www\.)", typed) and "?" not in typed.split()[0]:
-        raise InvalidInput(f"{typed!r} is more than one URL. Give each a row.")
-    if "\ufffd" in typed:
-        raise InvalidInput(
-            f"{typed!r} has a character that cannot be read. Save the file as UTF-8."
-        )

@@ -26,6 +26,10 @@ class Sheet(NamedTuple):
     is_hidden: bool = False
 
 
+def is_text(content: bytes) -> bool:
+    return not content.startswith((b"PK\x03", *_FOREIGN))
+
+
 def text_of(content: bytes) -> str:
     """With every line ending in a line feed alone."""
     is_utf16 = content[1:2] == b"\0" or content[:1] == b"\0"

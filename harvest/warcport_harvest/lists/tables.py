@@ -48,6 +48,8 @@ class Layout(NamedTuple):
     keys: tuple[str, ...]
     #: Whether a list of URLs alone needs no header.
     may_be_bare: bool = False
+    #: The columns whose heading may give their unit, as in `Interval (min)`.
+    measured: tuple[str, ...] = ()
 
     def column_of(self, heading: str) -> str | None:
         name = plain(heading)
@@ -105,10 +107,20 @@ def _lines_of(sheet: Sheet, layout: Layout, warn: Callable[[str], None]) -> list
                     "that has the separator in it."
                 )
             if [cell for cell in cells if cell] != [cell for cell in header if cell]:  # Repeated.
-                given = zip(columns, cells, strict=False)
-                lines.append(Line(where(number), {n: cell for n, cell in given if n and cell}))
+                given = zip(columns, header, cells, strict=False)
+                filled = {
+                    name: _with_unit(cell, heading) if name in layout.measured else cell
+                    for name, heading, cell in given
+                    if name and cell
+                }
+                lines.append(Line(where(number), filled))
     faults.check()
     return lines
+
+
+def _with_unit(cell: str, heading: str) -> str:
+    unit = re.search(r"\((?:in )?(.+?)\)", unicodedata.normalize("NFKC", heading))
+    return f"{cell} {unit[1]}" if unit and cell[-1].isdigit() else cell
 
 
 def _header_of(sheet: Sheet, layout: Layout) -> tuple[int, list[str]] | None:

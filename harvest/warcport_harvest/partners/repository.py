@@ -2,8 +2,6 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -112,7 +110,7 @@ def _outcome_of(fetched: Fetched, verb: str) -> Reply | _Setback:
     if len(fetched.body) > MAX_RESPONSE_BYTES:
         return _Setback(f"The answer is over {MAX_RESPONSE_BYTES // 2**20} MiB", ())
     if status in _BUSY:
-        wait_s = _seconds_in(fetched.retry_after)
+        wait_s = outgoing.seconds_in(fetched.retry_after)
         if wait_s and wait_s > _MAX_RETRY_AFTER_S:
             return _Setback(f"The partner asks us to come back in {wait_s:,.0f} s", ())
         return _Setback(f"The partner is busy, with HTTP {status}", _PAUSES_WHEN_BUSY_S, wait_s)
@@ -131,10 +129,3 @@ def _outcome_of(fetched: Fetched, verb: str) -> Reply | _Setback:
     if status != 200:
         return failure
     return reply if reply.verb == verb else _Setback(f"The answer is to {reply.verb}", ())
-
-
-def _seconds_in(retry_after: str) -> float | None:
-    with suppress(ValueError, OverflowError):
-        date = parsedate_tz(retry_after)
-        return max(mktime_tz(date) - time.time() if date else float(int(retry_after)), 0)
-    return None

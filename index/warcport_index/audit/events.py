@@ -30,6 +30,7 @@ class Subject(StrEnum):
     REFUSAL = "refusal"
     REQUEST = "request"
     RULE = "rule"
+    SEED = "seed"
     TOKEN = "token"
     WARC = "warc"
 

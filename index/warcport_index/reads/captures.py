@@ -79,6 +79,12 @@ def captures_like(tx: Reading, url: str, audience: Audience) -> list[KnownCaptur
     return known_among(tx, tx.stream(_BY_SURT, surt=index_key(surt_of(url))), audience)
 
 
+def has_hidden(tx: Reading, url: str, audience: Audience) -> bool:
+    """For keeping quiet about a URL. The answer itself must not be told."""
+    found = _decided(tx, tx.stream(_BY_SURT, surt=index_key(surt_of(url))), audience)
+    return any(capture.granted is Access.HIDDEN for capture in found)
+
+
 def best_matches(similar: list[KnownCapture], typed: TypedUrl) -> list[KnownCapture]:
     """Those of the exact URL if there are any; else those of the same place; else all."""
     if exact := [capture for capture in similar if capture.url in typed.spellings]:

@@ -13,3 +13,7 @@ class Restricted(Exception):
     def __init__(self, decision: Decision) -> None:
         super().__init__(decision.access)
         self.decision = decision
+
+
+class StillCounting(Exception):
+    """The same request will get further."""

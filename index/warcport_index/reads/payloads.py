@@ -57,6 +57,16 @@ def open_original(tx: Reading, capture_id: int, shelves: Shelves) -> Payload | N
         raise
 
 
+def own_headers(tx: Reading, capture_id: int, shelves: Shelves) -> dict[str, str]:
+    """Those in a capture's own record. A revisit may have none."""
+    position = sa.select(*captures.c["warc_id", "byte_offset", "member_index"])
+    warc_id, offset, index = tx.rows(position.where(captures.c.id == capture_id))[0]
+    if warc_id is None:
+        return {}
+    with open_payload(volume_of(tx, warc_id, shelves), offset, index) as payload:
+        return payload.headers
+
+
 def open_redacted(tx: Reading, edit: Row, shelves: Shelves) -> Payload:
     return _open(tx, shelves, edit.url, edit.warc_id, 0, 0)
 

@@ -7,6 +7,7 @@ from typing import Any
 from warcport_index.catalog.transaction import Reading
 from warcport_index.reads.absence import NOT_COLLECTED, exclusion_of, removal_in, removal_instead_of
 from warcport_index.reads.captures import KnownCapture, captures_in, captures_of, nearest
+from warcport_index.reads.crawl_state import crawl_state_of
 from warcport_index.reads.partner_records import partners_holding
 from warcport_schemas.access import Decision
 from warcport_schemas.callers import Audience
@@ -66,11 +67,20 @@ def status_of(
         status["access"] = chosen.decision.access.value
         if chosen.has_payload:
             status["link"] = capture_link(base_url, chosen.captured_at, chosen.url)
+        if scope is Scope.URL and all(map(_is_open_error, found)):
+            crawled = crawl_state_of(tx, typed, audience)
+            status |= crawled._asdict() if crawled and crawled.state == "failed" else {}
     else:
-        status |= (removal or exclusion_of(tx, typed.url, audience) or NOT_COLLECTED)._asdict()
+        absence = removal or exclusion_of(tx, typed.url, audience)
+        status |= (absence or crawl_state_of(tx, typed, audience) or NOT_COLLECTED)._asdict()
         if not removal:  # What we have taken down, we do not point to elsewhere.
             status["partners"] = partners_holding(tx, typed, scope, at, audience)
     return status
+
+
+def _is_open_error(capture: KnownCapture) -> bool:
+    """The status of a closed capture is not told."""
+    return (capture.status or 0) >= 400 and capture.granted.has_record
 
 
 def restrictions_on(

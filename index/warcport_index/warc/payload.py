@@ -42,6 +42,9 @@ class Payload:
         self.url: str = read_url(header.fields.get("warc-target-uri", ""), [])
         self.is_revisit = record_type == "revisit"
         self.record_id = header.fields.get("warc-record-id")
+        self.date = header.fields.get("warc-date")
+        self.declared_digest = header.fields.get("warc-payload-digest")
+        self.is_truncated = "warc-truncated" in header.fields
         self.status: int | None = message.status
         self.headers: dict[str, str] = message.headers
         #: Set only if the coding could not be undone, so that the bytes still carry it.

@@ -1,12 +1,18 @@
 """The records that we write ourselves, each as one gzip member."""
 
+import base64
+import hashlib
 import tempfile
+import uuid
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import IO, BinaryIO, NamedTuple
 
 from warcio import StatusAndHeaders, WARCWriter
+from zlib_ng import zlib_ng
 
+from warcport_index.warc.decompress import Source
+from warcport_index.warc.inflate import GZIP
 from warcport_schemas.times import rfc3339
 
 
@@ -49,6 +55,47 @@ def write_record(output: BinaryIO, new: NewRecord, chunks: Iterable[bytes]) -> W
         )
         writer.write_record(record)
     return Written(offset, output.tell() - offset)
+
+
+def new_record_id() -> str:
+    return f"<urn:uuid:{uuid.uuid4()}>"
+
+
+def write_exact(
+    output: IO[bytes],
+    fields: Mapping[str, str | None],
+    block: Source,
+    payload_at: int | None = None,
+) -> None:
+    """A record whose block stays byte for byte, where warcio would write HTTP headers anew.
+
+    The payload's digest covers the block from `payload_at` on. That includes any chunk framing,
+    as wget writes it and as warcio checks it.
+    """
+    whole, payload, size = hashlib.sha1(), hashlib.sha1(), 0
+    for chunk in block():
+        whole.update(chunk)
+        if payload_at is not None:
+            payload.update(chunk[max(payload_at - size, 0) :])
+        size += len(chunk)
+    given = {"WARC-Record-ID": new_record_id()} | _given(fields)
+    if payload_at is not None:
+        given["WARC-Payload-Digest"] = _labelled(payload.digest())
+    given |= {"WARC-Block-Digest": _labelled(whole.digest()), "Content-Length": str(size)}
+    member = zlib_ng.compressobj(wbits=GZIP)
+    output.write(member.compress(b"WARC/1.1\r\n" + field_lines(given) + b"\r\n"))
+    output.writelines(map(member.compress, block()))
+    output.write(member.compress(b"\r\n\r\n") + member.flush())
+
+
+def field_lines(fields: Mapping[str, object]) -> bytes:
+    """As a WARC header has them, and a block of type application/warc-fields."""
+    lines = (f"{name}: {value}" for name, value in fields.items() if value not in (None, ""))
+    return "".join(" ".join(line.split()) + "\r\n" for line in lines).encode(errors="replace")
+
+
+def _labelled(sha1: bytes) -> str:
+    return "sha1:" + base64.b32encode(sha1).decode()
 
 
 def _given(fields: Mapping[str, str | None]) -> dict[str, str]:

@@ -7,7 +7,6 @@ from html import escape
 from importlib.resources import files
 from typing import Any
 
-import jinja2
 from flask import Response, request
 
 from warcport_harvest.links.spelling import respellings_of
@@ -18,24 +17,24 @@ from warcport_index.reads.replay import Replay
 from warcport_index.reads.status import status_of
 from warcport_schemas.dublin_core import rights_of
 from warcport_schemas.links import capture_link
-from warcport_schemas.times import Span, rfc3339
+from warcport_schemas.times import Span
 from warcport_schemas.urls import TypedUrl
 from warcport_server.admission import current_caller
 from warcport_server.context import current_archive, prefix_served
 from warcport_server.problems import problem_of
+from warcport_server.rendering import own_page, render
 from warcport_server.wayback.addresses import Mode
 from warcport_server.wayback.links import neighbours_of
 from warcport_server.wayback.rewriting.relinking import Relinker
 
 _OFFERED = ("application/problem+json", "application/json", "text/html")
-_OWN_PAGE = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _STEPS = {"first": "First", "prev": "Earlier", "next": "Later", "last": "Latest"}
 _HEADINGS = {"removed": "This page has been removed", "collected": "This capture cannot be shown"}
 
 
 def banner(replay: Replay, history: Sequence[KnownCapture], forward: str | None) -> str:
     capture = replay.capture
-    return _render(
+    return render(
         "banner.html",
         capture=capture,
         steps=_steps(capture, history),
@@ -59,9 +58,7 @@ def refusal(denial: NotHeld | Restricted, typed: TypedUrl, when: Span | None) ->
     if request.accept_mimetypes.best_match(_OFFERED) == "text/html":
         told = _restricted(typed, when) if isinstance(denial, Restricted) else None
         told = told or _not_held(typed, str(denial) if isinstance(denial, NotHeld) else "")
-        response = Response(_render("refusal.html", url=typed.url, **told), response.status_code)
-        response.headers["Content-Security-Policy"] = _OWN_PAGE
-        response.headers["X-DNS-Prefetch-Control"] = "off"
+        response = own_page("refusal.html", response.status_code, url=typed.url, **told)
     response.vary.add("Accept")
     return response
 
@@ -83,7 +80,7 @@ def _restricted(typed: TypedUrl, when: Span | None) -> dict[str, Any] | None:
 def _not_held(typed: TypedUrl, why: str) -> dict[str, Any]:
     with current_archive().catalog.reading() as tx:
         status = status_of(tx, typed, current_caller().audience, "")
-    reason = status["reason"] if status["state"] == "excluded" else None
+    reason = status["reason"] if status["state"] in ("excluded", "failed", "scheduled") else None
     return {
         "heading": _HEADINGS.get(status["state"], "This page is not in the archive"),
         "sentences": list(filter(None, [why, reason])),
@@ -105,23 +102,8 @@ def _steps(capture: KnownCapture, history: Sequence[KnownCapture]) -> list[tuple
     ]
 
 
-def _render(name: str, **values: Any) -> str:
-    archive_name = current_archive().settings.repository_name
-    return _templates().get_template(name).render(archive_name=archive_name, **values).strip()
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    loader = jinja2.PackageLoader(__package__)
-    templates = jinja2.Environment(
-        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
-    )
-    templates.filters["rfc3339"] = rfc3339
-    return templates
-
-
 @cache
 def _runtime() -> str:
     """Without its comments and indentation, since every page carries it."""
-    lines = (files(__package__) / "templates" / "runtime.js").read_text().splitlines()
+    lines = (files("warcport_server") / "templates" / "runtime.js").read_text().splitlines()
     return "\n".join(line.strip() for line in lines if not line.strip().startswith("//"))

@@ -40,8 +40,8 @@ frontier = Table(
     # Links from the seed, and redirects or embeddings since the last of them.
     Column("depth", Integer, nullable=False),
     Column("hops", Integer, nullable=False),
-    # Null unless it is queued. The greatest goes first.
-    Column("priority", Double),
+    # Null unless it is queued. The least goes first.
+    Column("rank", Double),
     Column("state", Text, nullable=False),
     Column("reason", Text),
     Column("changed_at", Double, nullable=False),
@@ -55,7 +55,7 @@ frontier = Table(
     Column("spool_id", BigInteger),
     Index("frontier_by_key", "key", "collection", unique=True),
     Index("frontier_by_seed", "seed_id", "id"),
-    sparse("frontier_by_priority", "host", "seed_id", "priority", "id", where="priority"),
+    sparse("frontier_by_rank", "host", "seed_id", "rank", "id", where="rank"),
     sparse("frontier_by_likeness", "likeness", where="likeness"),
 )
 
@@ -103,6 +103,8 @@ robots_files = Table(
     Column("location", Text),
     Column("trouble", Text),
     Column("body", LargeBinary),
+    # Whether its server has answered at all in that round.
+    Column("has_answered", Boolean, nullable=False),
     sparse("robots_files_wanted", "host", "wanted_by", where="wanted_by"),
 )
 

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from warcport_index.catalog.database import Catalog
 from warcport_index.catalog.tables import captures, deletions
 from warcport_index.reads.cdx.entries import entries_in
+from warcport_index.reads.denials import StillCounting
 from warcport_schemas.callers import Audience
 from warcport_schemas.cdx import Position, Stretch
 
@@ -24,10 +25,6 @@ _REMEMBERED_S = 3600
 _LAST_IDS = sa.select(
     *(sa.select(sa.func.max(table.c.id)).scalar_subquery() for table in (captures, deletions))
 )
-
-
-class StillCounting(Exception):
-    """The same request will get further."""
 
 
 @dataclass
@@ -74,7 +71,9 @@ def _block_starts(
                 if len(starts) == wanted:
                     return starts
                 if counted >= MAX_COUNTED:
-                    raise StillCounting
+                    raise StillCounting(
+                        "The pages of this query are still being counted. Ask again."
+                    )
             in_block += 1
         blocks.is_complete = True
         return starts

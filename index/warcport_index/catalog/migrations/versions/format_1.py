@@ -474,7 +474,7 @@ def _create_crawl_tables() -> None:
         sa.Column("via_id", sa.BigInteger()),
         sa.Column("depth", sa.Integer(), nullable=False),
         sa.Column("hops", sa.Integer(), nullable=False),
-        sa.Column("priority", sa.Double()),
+        sa.Column("rank", sa.Double()),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text()),
         sa.Column("changed_at", sa.Double(), nullable=False),
@@ -488,10 +488,7 @@ def _create_crawl_tables() -> None:
     op.create_index("frontier_by_key", "frontier", ["key", "collection"], unique=True)
     op.create_index("frontier_by_likeness", "frontier", ["likeness"], **_having("likeness"))
     op.create_index(
-        "frontier_by_priority",
-        "frontier",
-        ["host", "seed_id", "priority", "id"],
-        **_having("priority"),
+        "frontier_by_rank", "frontier", ["host", "seed_id", "rank", "id"], **_having("rank")
     )
     op.create_index("frontier_by_seed", "frontier", ["seed_id", "id"])
     op.create_table(
@@ -531,6 +528,7 @@ def _create_crawl_tables() -> None:
         sa.Column("location", sa.Text()),
         sa.Column("trouble", sa.Text()),
         sa.Column("body", sa.LargeBinary()),
+        sa.Column("has_answered", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_index(

@@ -1,0 +1,117 @@
+"""`warcport seed`."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from itertools import islice
+from typing import Annotated, Any
+
+import typer
+
+from warcport_cli.options import (
+    ArchiveOption,
+    CsvOption,
+    JsonOption,
+    actor,
+    open_archive,
+    text_option,
+)
+from warcport_cli.output import print_json, print_table, say, stdout_as_file
+from warcport_schemas.collections import parse_collection_name
+from warcport_schemas.errors import InvalidInput
+from warcport_schemas.spreadsheets import write_table
+from warcport_schemas.urls import parse_typed_url
+
+app = typer.Typer(help="The seeds of crawls, and what came of them.", no_args_is_help=True)
+
+Collection = Annotated[str | None, text_option("NAME", "Only this collection's.")]
+Url = Annotated[str, typer.Argument(help="The seed.")]
+
+
+class Outcome(StrEnum):
+    FETCHED = "fetched"
+    EXCLUDED = "excluded"
+    FAILED = "failed"
+    LEFT = "left"
+
+
+def _name(collection: str | None) -> str | None:
+    return None if collection is None else parse_collection_name(collection)
+
+
+def _print(columns: list[str], rows: Iterable[dict[str, Any]], as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise InvalidInput("Give --json or --csv, not both.")
+    if as_json:
+        print_json(list(rows))
+    elif as_csv:
+        write_table(columns, rows, stdout_as_file())
+    else:
+        print_table(columns, rows)
+
+
+@app.command("list")
+def list_(
+    collection: Collection = None,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """List the seeds, and how far their latest crawls have got."""
+    from warcport_index.crawls.seeds import list_seeds, report_on
+
+    with open_archive(archive) as opened, opened.catalog.reading() as tx:
+        listed = report_on(tx, list_seeds(tx, opened.settings, _name(collection)))
+    _print(["url", "collection", "state", "started", "due", *Outcome], listed, as_json, as_csv)
+
+
+@app.command()
+def urls(
+    url: Url,
+    outcome: Annotated[Outcome | None, typer.Option(help="Only these.")] = None,
+    collection: Collection = None,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """List the URLs of a seed's latest crawl, with what came of each and why."""
+    from warcport_index.crawls.frontier import entries_of
+    from warcport_index.crawls.seeds import seeds_at
+
+    with open_archive(archive) as opened, opened.catalog.reading() as tx:
+        seeds = seeds_at(tx, opened.settings, parse_typed_url(url), _name(collection))
+        entries = (entry for seed in seeds for entry in entries_of(tx, seed))
+        wanted = (entry for entry in entries if outcome in (None, entry["outcome"]))
+        _print(["url", "outcome", "time", "via", "reason"], wanted, as_json, as_csv)
+
+
+@app.command()
+def candidates(
+    collection: Collection = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only the first so many.")] = None,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """List the sites that crawled pages link to outside their scope, the most linked first."""
+    from warcport_index.crawls.candidates import ranked_candidates
+    from warcport_index.crawls.seeds import check_known
+
+    with open_archive(archive) as opened, opened.catalog.reading() as tx:
+        check_known(tx, name := _name(collection))
+        ranked = islice(ranked_candidates(tx, name), limit)
+        _print(["url", "links", "linked_from"], ranked, as_json, as_csv)
+
+
+@app.command()
+def remove(url: Url, collection: Collection = None, archive: ArchiveOption = None) -> None:
+    """Forget a seed, and the URLs that wait for it. Its captures stay."""
+    from warcport_index.crawls.crawlers import dismiss_dead
+    from warcport_index.crawls.seeds import remove_seed, seeds_at
+
+    with open_archive(archive) as opened, opened.catalog.writing() as tx:
+        dismiss_dead(tx, opened.catalog)
+        seeds = seeds_at(tx, opened.settings, parse_typed_url(url), _name(collection))
+        for seed in seeds:
+            remove_seed(tx, actor(), seed)
+    for seed in seeds:
+        say(f"Removed the seed {seed.url} from {seed.collection}.")

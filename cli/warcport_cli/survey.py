@@ -1,0 +1,104 @@
+"""`warcport survey`. It answers as the REST API does."""
+
+from typing import Annotated, Any
+
+import typer
+
+from warcport_cli.options import (
+    ArchiveOption,
+    AudienceOption,
+    CsvOption,
+    JsonOption,
+    open_archive,
+    text_option,
+)
+from warcport_cli.output import print_json, print_table, say, stdout_as_file
+from warcport_schemas.callers import Audience
+from warcport_schemas.collections import parse_collection_name
+from warcport_schemas.errors import InvalidInput
+from warcport_schemas.quantities import with_prefix
+from warcport_schemas.survey.tables import DEFAULT_YEARS, MAX_YEARS, parse_growth, write_survey
+from warcport_schemas.texts import counted
+
+_HEADINGS = {
+    "types": "Files by type",
+    "suffixes": "Hosts by domain suffix",
+    "hosts_by_volume": "Hosts by volume",
+    "hosts_by_files": "Hosts by number of files",
+    "declarations": "What the {pages:,} HTML pages declare, with lengths in characters",
+    "projection": "Projection",
+}
+
+
+def survey(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[COLLECTION]", help="Otherwise every collection.")
+    ] = None,
+    collection: Annotated[str | None, text_option("NAME", "The same as COLLECTION.")] = None,
+    growth: Annotated[
+        str | None, text_option("PERCENT", "Project the size at this yearly growth.")
+    ] = None,
+    years: Annotated[int, typer.Option(min=1, max=MAX_YEARS, help="How far.")] = DEFAULT_YEARS,
+    audience: AudienceOption = Audience.PUBLIC,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Count what a collection holds: its files, its hosts, and what its pages declare."""
+    from warcport_index.reads.denials import NotHeld
+    from warcport_index.survey.remembering import Surveys
+    from warcport_schemas.errors import NoSuchThing
+
+    names = {parse_collection_name(text) for text in (name, collection) if text is not None}
+    if len(names) > 1 or (as_json and as_csv):
+        raise InvalidInput("Name one collection at most, and give --json or --csv, not both.")
+    percent = None if growth is None else parse_growth(growth)
+    with open_archive(archive) as opened, opened.catalog.reading() as tx:
+        try:
+            found = Surveys().of(tx, audience, min(names, default=None), percent, years)
+        except NotHeld as error:
+            raise NoSuchThing(
+                f"{error} See `warcport collection list`, or try --as staff."
+            ) from None
+    if as_json:
+        print_json(found)
+    elif as_csv:
+        write_survey(found, stdout_as_file())
+    else:
+        _print(found)
+
+
+def _print(found: dict[str, Any]) -> None:
+    say(
+        f"{counted(found['files'], 'file')} of {with_prefix(found['bytes'], 'B')} on "
+        f"{counted(found['hosts'], 'host')}, in {counted(found['captures'], 'capture')}."
+    )
+    if found["closed_captures"]:
+        say(f"Closed, and not counted: {counted(found['closed_captures'], 'capture')}.")
+    if estimate := found["estimate"]:
+        say(f"\n{_estimate(estimate)}\n{estimate['method']}")
+    for name, heading in _HEADINGS.items():
+        if rows := found[name]:
+            say(f"\n{heading.format_map(found)}")
+            print_table(list(rows[0]), [{k: _cell(k, v) for k, v in row.items()} for row in rows])
+
+
+def _estimate(estimate: dict[str, Any]) -> str:
+    known = "The crawl is partial: {fetched:,} URLs are fetched and {left:,} left.".format_map(
+        estimate
+    )
+    if estimate["files"] is None:
+        return f"{known} New links still come too fast to tell where they will end."
+    high = "an unknown number" if estimate["files_high"] is None else f"{estimate['files_high']:,}"
+    return (
+        f"{known} In all there are about {estimate['files']:,} files of "
+        f"{with_prefix(estimate['bytes'], 'B')} (from {estimate['files_low']:,} to {high})."
+    )
+
+
+def _cell(column: str, value: object) -> object:
+    if not isinstance(value, int | float) or column == "year":
+        return value
+    if column.endswith("rate"):
+        return f"{value:.1%}"
+    return with_prefix(value, "B") if column.endswith("bytes") else f"{value:,}"

@@ -1,0 +1,1 @@
+"""The crawler. `run.py` is the way in."""

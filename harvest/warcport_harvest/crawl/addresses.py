@@ -1,0 +1,121 @@
+"""Server addresses: finding them, guarding them, and sparing one that carries many hosts."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+
+from cachetools import TTLCache
+
+from warcport_harvest.outgoing import (
+    FetchFailed,
+    NotPublic,
+    Resolver,
+    Unreachable,
+    is_permitted,
+    networks_allowed,
+)
+from warcport_schemas.crawling.terms import Seed
+from warcport_schemas.urls import split_url
+
+Address = tuple[str, int]
+
+#: The same whether a name is unknown or private, so that nobody can ask which names we have.
+NOT_PUBLIC = "Its host has no public address."
+_LOOKUPS_AT_ONCE = 32
+#: A host that would wait longer than this for its server is let go, and comes back.
+_MAX_WAIT_S = 3.0
+_MAX_WAITING = 8
+
+
+class Denied(FetchFailed):
+    """The host is in a range of the deny list."""
+
+
+class Directory:
+    def __init__(self, resolve: Resolver) -> None:
+        self._resolve = resolve
+        self._threads = ThreadPoolExecutor(_LOOKUPS_AT_ONCE)
+        self._known: TTLCache[Address, list[Address]] = TTLCache(100_000, 3600)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    async def permitted(self, url: str, seed: Seed) -> list[Address]:
+        """Connections go to these and to no name, so a second look-up cannot evade the guard."""
+        found, terms = await self._look_up(url), seed.terms
+        for zone in terms.deny:
+            if any(zone.has_address(address) for address, _ in found):
+                raise Denied("Its server's address is on the archive's deny list.")
+        allowed = networks_allowed(seed.settings, terms.allow_private)
+        if not (permitted := [one for one in found if is_permitted(one[0], allowed)]):
+            raise NotPublic(NOT_PUBLIC)
+        return permitted
+
+    async def addresses_of(self, urls: Iterable[str]) -> dict[str, list[str]]:
+        """By host."""
+        by_host = {split_url(url).host: url for url in urls}
+        found = await asyncio.gather(*map(self._look_up, by_host.values()), return_exceptions=True)
+        return {
+            host: [address for address, _ in addresses]
+            for host, addresses in zip(by_host, found, strict=True)
+            if isinstance(addresses, list)
+        }
+
+    async def _look_up(self, url: str) -> list[Address]:
+        host, port, _, _ = split_url(url)
+        name = host.strip("[]"), int(port or (443 if url.startswith("https:") else 80))
+        if (found := self._known.get(name)) is None:
+            try:
+                loop = asyncio.get_running_loop()
+                found = await loop.run_in_executor(self._threads, self._resolve, *name)
+            except (OSError, UnicodeError) as error:
+                if getattr(error, "errno", None) == socket.EAI_AGAIN:
+                    raise Unreachable("Its host's name cannot be looked up at present.") from None
+                found = []
+            self._known[name] = found
+        return found
+
+
+class Gate:
+    """One server address. Requests pass a few at a time, with a gap between them."""
+
+    def __init__(self, connections: int, clock: Callable[[], float]) -> None:
+        self._places = asyncio.Semaphore(connections)
+        self._clock = clock
+        self._callers = 0
+        self._last_at = 0.0
+        #: The latest time that a host has been told to come back at.
+        self._booked_to = 0.0
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._callers and self._booked_to < self._clock()
+
+    def turns_away(self, gap_s: float, asked_at: float | None) -> float | None:
+        """When to come back, if there is a crowd. `asked_at` is what the catalog knows."""
+        if not self._callers:
+            self._last_at = max(self._last_at, asked_at or 0)
+        now = self._clock()
+        free_at = self._last_at + gap_s * (self._callers + 1)
+        if free_at <= now + _MAX_WAIT_S and not (self._places.locked() and self._is_crowded):
+            return None
+        self._booked_to = max(self._booked_to + gap_s, free_at, now + 1)
+        return self._booked_to
+
+    @property
+    def _is_crowded(self) -> bool:
+        return self._callers >= _MAX_WAITING
+
+    @asynccontextmanager
+    async def passing(self, gap_s: float) -> AsyncIterator[None]:
+        self._callers += 1
+        try:
+            async with self._places:
+                while (wait_s := self._last_at + gap_s - self._clock()) > 0:
+                    await asyncio.sleep(wait_s)
+                self._last_at = self._clock()
+                yield
+        finally:
+            self._callers -= 1

@@ -1,0 +1,170 @@
+"""One crawler process at work: it leases the hosts that are due, and gives each a turn."""
+
+import asyncio
+import resource
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from warcport_harvest.crawl.dispatch import Dispatcher, Job
+from warcport_harvest.crawl.ledger import Ledger
+from warcport_harvest.crawl.outcomes import Outcome, Recorder
+from warcport_harvest.crawl.report import Progress, total_outcomes
+from warcport_harvest.crawl.scopes import Scopes
+from warcport_harvest.crawl.visits import Visitor
+from warcport_index.archive import Archive
+from warcport_index.catalog.transaction import Reading, Writing
+from warcport_index.crawls import hosts, seeds
+from warcport_index.crawls.crawlers import dismiss_dead
+from warcport_index.crawls.hosts import Lease
+from warcport_schemas.times import DAY_S
+
+_TICK_S = 0.05
+_IDLE_TICK_S = 0.5
+#: A host is leased this long before it is due.
+_AHEAD_S = 0.5
+#: It is kept if its next request is due within this, up to the length of a turn. So memory
+#: follows the hosts at work, not the hosts that wait, and other crawlers get their share.
+_KEEP_S = 1.5
+_TURN_S = 5.0
+_UPKEEP_S = 2.0
+#: Unless it is to keep running, a crawl waits no longer than this for anything.
+PATIENCE_S = DAY_S
+#: A connection, its file, and the payload that a "not modified" stands for.
+_FILES_PER_HOST = 3
+_SPARE_FILES = 200
+
+
+class Ending(NamedTuple):
+    """When a crawl is to end, apart from running out of work."""
+
+    stop: threading.Event
+    deadline: float | None = None
+    keeps_running: bool = False
+
+
+@dataclass
+class Crawler:
+    archive: Archive
+    id: int
+    scopes: Scopes
+    ledger: Ledger
+    dispatcher: Dispatcher
+    recorder: Recorder
+    visitor: Visitor
+    clock: Callable[[], float]
+    ending: Ending
+    show: Callable[[Progress], None]
+    _at_work: int = field(default=0, init=False)
+    _is_stopping: bool = field(default=False, init=False)
+
+    async def run(self) -> str:
+        """Returns why it ended: `finished`, `deadline` or `stopped`."""
+        try:
+            async with asyncio.TaskGroup() as helpers:
+                endless = (self.ledger.keep(), self._keep_up(), self._show_progress())
+                running = list(map(helpers.create_task, endless))
+                async with asyncio.TaskGroup() as turns:
+                    why = await self._give_turns(turns)
+                    self._is_stopping = True
+                    self.visitor.stop()
+                for task in running:
+                    task.cancel()
+        except ExceptionGroup as group:
+            error: Exception = group
+            while isinstance(error, ExceptionGroup):
+                error = error.exceptions[0]
+            raise error from None
+        return why
+
+    async def _give_turns(self, turns: asyncio.TaskGroup) -> str:
+        places = _places(self.archive.settings.crawl_connections)
+        stop, deadline, keeps_running = self.ending
+        while not stop.is_set():
+            now, was_idle = self.clock(), not self._at_work
+            due_at, has_due_hosts = await self.ledger.read(self._outlook)
+            if was_idle and not keeps_running and (due_at is None or due_at > now + PATIENCE_S):
+                return "finished"
+            is_too_late = (
+                was_idle and not keeps_running and due_at and deadline and due_at > deadline
+            )
+            if is_too_late or (deadline is not None and now >= deadline):
+                return "deadline"
+            if has_due_hosts and (free := places - self._at_work):
+                for lease, job in await self.ledger.write(lambda tx: self._lease(tx, free)):
+                    self._at_work += 1
+                    turns.create_task(self._take_turn(lease, job))
+            is_quiet = was_idle and (due_at is None or due_at > now + _AHEAD_S + _IDLE_TICK_S)
+            await asyncio.sleep(_IDLE_TICK_S if is_quiet else _TICK_S)
+        return "stopped"
+
+    def _outlook(self, tx: Reading) -> tuple[float | None, bool]:
+        """When work is next due, and whether some could be leased now."""
+        due, by = hosts.next_due(tx, self.id), self.clock() + _AHEAD_S
+        return due and due[0], bool(hosts.due_hosts(tx, self.id, by, 1))
+
+    def _lease(self, tx: Writing, most: int) -> list[tuple[Lease, Job]]:
+        now = self.clock()
+        leases = hosts.lease_hosts(tx, self.id, now + _AHEAD_S, min(most, 100))
+        jobs = [self.dispatcher.next_job(tx, lease, now + _KEEP_S) for lease in leases]
+        return [(lease, job) for lease, job in zip(leases, jobs, strict=True) if job]
+
+    async def _take_turn(self, lease: Lease, first: Job) -> None:
+        ends_at = self.clock() + _TURN_S
+
+        async def go_on(job: Job, outcome: Outcome) -> Job | None:
+            def step(tx: Writing) -> Job | None:
+                if not self.recorder.record(tx, lease, job, outcome):
+                    return None
+                is_over = self._is_stopping or self.clock() > ends_at
+                return self.dispatcher.next_job(tx, lease, 0 if is_over else self.clock() + _KEEP_S)
+
+            return await self.ledger.write(step)
+
+        job: Job | None = first
+        while job:
+            job = await go_on(job, await self.visitor.visit(lease, job))
+        self._at_work -= 1
+
+    async def _keep_up(self) -> None:
+        """Its transactions also show that this crawler lives, and hand on WARCs."""
+        while True:
+            await asyncio.sleep(_UPKEEP_S)
+            self.visitor.forget_idle_servers()
+            await self.ledger.write(lambda tx: dismiss_dead(tx, self.archive.catalog))
+            if self.ending.keeps_running:
+                await self.ledger.write(self._renew)
+
+    def _renew(self, tx: Writing) -> None:
+        idle = seeds.idle_among(tx, self.scopes.seeds.values(), self.archive.settings)
+        seeds.end_round(tx, (one.seed for one in idle if one.ended_at is None))
+        due = [self.scopes.seeds[one.seed.id] for one in idle if one.is_due(int(self.clock()))]
+        begun = seeds.begin_round(tx, due, self.clock())
+        seeds.take_up(tx, begun, self.clock())
+        self.scopes.set_rounds({seed.id: seed.round for seed in begun})
+
+    async def _show_progress(self) -> None:
+        def look(tx: Reading) -> Progress:
+            due_at, note = hosts.next_due(tx, self.id) or (0, None)
+            waiting = note if not self._at_work and due_at > self.clock() else None
+            counts = total_outcomes(tx, self.scopes.seeds)
+            return Progress(counts, self.visitor.requests, self.visitor.received_bytes, waiting)
+
+        while True:
+            started = time.monotonic()
+            self.show(await self.ledger.read(look))
+            # Counting takes longer as the frontier grows, and gets a fixed share of the time.
+            await asyncio.sleep(max(0.5, 50 * (time.monotonic() - started)))
+
+
+def _places(wanted: int) -> int:
+    """As many hosts at once as this process may open files for."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    needed = _SPARE_FILES + _FILES_PER_HOST * wanted
+    if soft != resource.RLIM_INFINITY and soft < needed:
+        soft = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+        return max((soft - _SPARE_FILES) // _FILES_PER_HOST, 1)
+    return wanted

@@ -1,0 +1,205 @@
+"""Choosing a host's next request, or letting the host go until it has one that is due."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cachetools import LRUCache
+
+from warcport_harvest.crawl.examination import could_exist
+from warcport_harvest.crawl.following import DENIED, Follower, too_deep
+from warcport_harvest.crawl.robots import Robots
+from warcport_harvest.crawl.scopes import Scopes, has_ranges, is_in_scope
+from warcport_harvest.outgoing import MAX_REDIRECTS
+from warcport_index.catalog.transaction import Writing
+from warcport_index.crawls import frontier, robots_files
+from warcport_index.crawls.earlier import Earlier, earlier_capture, is_deleted
+from warcport_index.crawls.frontier import Entry
+from warcport_index.crawls.hosts import Lease, defer_queues, release, save_host, state_of_queue
+from warcport_index.crawls.robots_files import RobotsFile
+from warcport_index.crawls.seeds import spend_page
+from warcport_index.rights.refusals import refusals_over
+from warcport_schemas.crawling.entries import Role, State
+from warcport_schemas.crawling.terms import Pace, Seed
+from warcport_schemas.crawling.zones import zone_covering
+from warcport_schemas.places import host_key
+from warcport_schemas.times import DAY_S, rfc3339
+from warcport_schemas.urls import join_url, robots_url_of, split_url
+
+#: How long a host that has been given up is left alone, by a crawl that goes on that long.
+REST_S = 3600
+#: Added to the rank of a URL whose robots.txt cannot be read, so that others go first.
+_LAST_RANK = 1e12
+_MAX_STEPS = 100
+_ROBOTS_CACHE_BYTES = 32 * 2**20
+
+
+class Job(NamedTuple):
+    url: str
+    seed: Seed
+    #: None for a robots.txt.
+    entry: Entry | None
+    pace: Pace
+    #: What its robots.txt asks for.
+    delay_s: float = 0
+    start_at: float = 0
+    stop_at: float = 0
+    earlier: Earlier | None = None
+
+
+class _Pause(NamedTuple):
+    #: None if the queue is empty.
+    until: float | None
+    note: str | None = None
+    is_rest: bool = False
+
+
+class Dispatcher:
+    def __init__(self, scopes: Scopes, follower: Follower, clock: Callable[[], float]) -> None:
+        self._scopes = scopes
+        self._follower = follower
+        self._clock = clock
+        self._started_at = clock()
+        self._parsed: LRUCache[tuple[RobotsFile, int, int], Robots] = LRUCache(
+            _ROBOTS_CACHE_BYTES, lambda robots: 2000 + robots.size
+        )
+
+    def next_job(self, tx: Writing, lease: Lease, by: float) -> Job | None:
+        """None if the host has nothing that may start by that time. It is then released."""
+        seed, now = self._scopes.seeds[lease.seed_id], self._clock()
+        steps = (self._step(tx, lease, seed, now) for _ in range(_MAX_STEPS))
+        step = next(filter(None, steps), _Pause(now))
+        if isinstance(step, Job):
+            step = self._timed(tx, lease, step, now, by)
+        if isinstance(step, _Pause):
+            release(tx, lease, step.until, step.note, is_resting=step.is_rest)
+            return None
+        save_host(tx, lease)
+        return step._replace(earlier=earlier_capture(tx, seed.collection, step.url))
+
+    def _timed(self, tx: Writing, lease: Lease, job: Job, now: float, by: float) -> Job | _Pause:
+        free_at = max(lease.asked_at + max(job.pace.interval_s, job.delay_s), lease.not_before, now)
+        if (window := job.seed.terms.schedule.next_window(free_at)) is None:
+            return _end_of_period(tx, lease, job.seed, now)
+        if window.opens <= by:
+            return job._replace(start_at=window.opens, stop_at=window.closes)
+        defer_queues(tx, lease.host, free_at)
+        opening = rfc3339(int(window.opens))
+        if window.opens > free_at:
+            return _Pause(window.opens, f"Its site may next be collected at {opening}.")
+        if lease.failures:
+            return _Pause(free_at, f"Its server is busy or failing, and is left until {opening}.")
+        return _Pause(free_at)
+
+    def _step(self, tx: Writing, lease: Lease, seed: Seed, now: float) -> Job | _Pause | None:
+        """None if the first URL was dealt with, and needed no request."""
+        if now >= seed.terms.schedule.end:
+            return _end_of_period(tx, lease, seed, now)
+        if wanted := robots_files.wanted_on(tx, lease.host, seed):
+            return Job(wanted, seed, None, _pace(wanted, seed, lease))
+        if (entry := frontier.first_in_queue(tx, lease.host, seed)) is None:
+            return _Pause(None)
+        if verdict := _objection(tx, entry, seed):
+            frontier.settle(tx, entry, seed, *verdict, now)
+            return None
+        pace = _pace(entry.url, seed, lease)
+        robots = self._robots(tx, entry, seed, now)
+        if isinstance(robots, str):
+            if split_url(robots).host == lease.host:
+                return Job(robots, seed, None, pace)
+            robots_files.want(tx, robots, seed, now)
+            due_at, note, is_resting = state_of_queue(tx, split_url(robots).host, seed)
+            return _Pause(max(due_at, now) + max(pace.interval_s / 4, 0.2), note, bool(is_resting))
+        if isinstance(robots, RobotsFile):
+            return _without_robots(tx, entry, seed, robots, now)
+        if not robots.allows(entry.url):
+            reason = "It is disallowed in its site's robots.txt."
+            frontier.settle(tx, entry, seed, State.EXCLUDED, reason, now)
+            return None
+        is_paid = _pay_for(tx, entry, seed, lease, now)
+        return Job(entry.url, seed, entry, pace, robots.delay_s) if is_paid else None
+
+    def _robots(
+        self, tx: Writing, entry: Entry, seed: Seed, now: float
+    ) -> Robots | RobotsFile | str:
+        """The rules; or the file that could not be read; or the URL that must be fetched first."""
+        url = robots_url_of(entry.url)
+        for _ in range(1 + MAX_REDIRECTS):
+            file = robots_files.robots_file(tx, url)
+            if file is None or file.round < seed.round:
+                return url
+            if file.trouble:
+                return file if file.fetched_at >= max(self._started_at, now - REST_S) else url
+            rules = self._parse(tx, file, entry, seed, now)
+            # RFC 9309, 2.4. Requests a day apart must still leave room for more than this file.
+            pause_s = max(rules.delay_s, seed.terms.pace.interval_s)
+            if file.fetched_at < now - max(DAY_S, 2 * MAX_REDIRECTS * pause_s):
+                return url
+            if file.location is None:
+                return rules
+            url = file.location
+        return Robots(b"", "")  # RFC 9309, 2.3.1.2: it counts as missing.
+
+    def _parse(self, tx: Writing, file: RobotsFile, entry: Entry, seed: Seed, now: float) -> Robots:
+        if (robots := self._parsed.get(key := (file, seed.id, seed.round))) is None:
+            body = robots_files.body_of(tx, file.url)
+            robots = self._parsed[key] = Robots(body, seed.settings.crawler_name)
+            if entry.role == Role.PAGE and seed.terms.depth:
+                urls = filter(
+                    could_exist, (join_url(file.url, one) or "" for one in robots.sitemaps)
+                )
+                self._follower.add_sitemaps(tx, seed, urls, now)
+        return robots
+
+
+def _end_of_period(tx: Writing, lease: Lease, seed: Seed, now: float) -> _Pause:
+    reason = "The period agreed for collecting its site was over."
+    frontier.settle_queue(tx, lease.host, seed, State.LEFT, reason, now)
+    return _Pause(None)
+
+
+def _pace(url: str, seed: Seed, lease: Lease) -> Pace:
+    is_own = host_key(lease.host) == host_key(split_url(seed.url).host)
+    is_own = is_own or is_in_scope(url, seed, [lease.address] if lease.address else [])
+    return seed.terms.pace if is_own else seed.terms.pace_elsewhere
+
+
+def _objection(tx: Writing, entry: Entry, seed: Seed) -> tuple[State, str] | None:
+    """The terms may have changed since the URL was queued, and so may the archive."""
+    terms = seed.terms
+    if refusals := refusals_over(tx, entry.url):
+        return State.EXCLUDED, refusals[0].message
+    if terms.deny and zone_covering(terms.deny, entry.url):
+        return State.EXCLUDED, DENIED
+    if not terms.recollect and is_deleted(tx, entry.url):
+        return State.EXCLUDED, "It has been deleted from the archive, and is not collected again."
+    if entry.depth > terms.depth:
+        return State.PASSED, too_deep(seed)
+    is_link = entry.role == Role.PAGE and entry.via is not None
+    if is_link and not has_ranges(seed) and not is_in_scope(entry.url, seed):
+        return State.PASSED, "It is outside the scope of the crawl."
+    return None
+
+
+def _without_robots(
+    tx: Writing, entry: Entry, seed: Seed, file: RobotsFile, now: float
+) -> _Pause | None:
+    """RFC 9309, 2.3.1.4: nothing may be fetched. A site that is there at all is waited for."""
+    reason = f"Its site's robots.txt cannot be read. {file.trouble}"
+    if not file.has_answered:
+        frontier.settle(tx, entry, seed, State.FAILED, reason, now)
+    elif entry.rank < _LAST_RANK / 2:
+        frontier.amend(tx, entry, rank=entry.rank + _LAST_RANK)
+    else:
+        return _Pause(now + REST_S, reason, is_rest=True)
+    return None
+
+
+def _pay_for(tx: Writing, entry: Entry, seed: Seed, lease: Lease, now: float) -> bool:
+    if (budget := seed.terms.pages) is None or entry.role != Role.PAGE or entry.is_budgeted:
+        return True
+    if is_paid := spend_page(tx, seed, budget):
+        frontier.amend(tx, entry, is_budgeted=True)
+    else:
+        reason = f"The crawl's budget of {budget:,} pages was used up."
+        frontier.settle_queue(tx, lease.host, seed, State.LEFT, reason, now, pages=True)
+    return is_paid

@@ -1,0 +1,186 @@
+"""One GET on one connection. The answer goes to a file, byte for byte and at a set rate."""
+
+import asyncio
+import socket
+import ssl
+import time
+from contextlib import suppress
+from functools import cache
+from typing import BinaryIO, NamedTuple
+
+import h11
+
+from warcport_harvest.outgoing import FetchFailed, Unreachable, tls_context
+from warcport_index.warc.fields import MAX_HEADER_BYTES
+from warcport_schemas.urls import origin_of, split_url
+
+NOT_HTTP = "The server's answer is not HTTP."
+_MAX_READ_BYTES = 256 * 1024
+_MIN_BUFFER_BYTES = 16 * 1024
+#: A server earns a second for each so many bytes, so one that drips cannot hold us for ever.
+_SLOWEST_BYTES_PER_S = 1000
+
+
+class Request(NamedTuple):
+    url: str
+    headers: dict[str, str]
+    #: To be tried in turn. They have passed the guard.
+    addresses: list[tuple[str, int]]
+    bytes_per_s: float
+    max_bytes: int
+    timeout_s: float
+    any_certificate: bool
+
+    def as_bytes(self) -> bytes:
+        origin = origin_of(self.url)
+        headers = {"Host": origin.partition("//")[2], **self.headers, "Connection": "close"}
+        lines = [f"GET {self.url.removeprefix(origin)} HTTP/1.1"]
+        lines += [f"{name}: {value}" for name, value in headers.items()]
+        return "\r\n".join([*lines, "", ""]).encode()
+
+
+class Exchange(NamedTuple):
+    request: bytes
+    address: str
+    is_truncated: bool
+    #: Whether the answer was too sloppy for its end to be told from its framing.
+    is_unframed: bool
+
+
+async def fetch(request: Request, file: BinaryIO) -> Exchange:
+    """Raises FetchFailed, unless the answer is whole or has reached the limit."""
+    reader, writer, address = await _connect(request)
+    try:
+        writer.write(sent := request.as_bytes())
+        framing = _Framing()
+        is_truncated = await _receive(request, reader, framing, file)
+        file.flush()
+        return Exchange(sent, address, is_truncated, framing.is_lost)
+    finally:
+        writer.transport.abort()
+
+
+async def _connect(request: Request) -> tuple[asyncio.StreamReader, asyncio.StreamWriter, str]:
+    cause = "The server accepts no connection."
+    for address, port in request.addresses[:4]:
+        try:
+            async with asyncio.timeout(request.timeout_s / min(len(request.addresses), 4)):
+                return *await _open(request, address, port), address
+        except ssl.SSLCertVerificationError as error:
+            cause = f"The server's certificate is not valid: {error.verify_message.rstrip('.')}."
+        except ssl.SSLError:
+            cause = "No secure connection to the server could be agreed."
+        except (OSError, UnicodeError):
+            continue
+    raise Unreachable(cause)
+
+
+async def _open(
+    request: Request, address: str, port: int
+) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    # Reading slowly spares a server nothing while our buffers take in all that it sends.
+    buffer_bytes = max(int(request.bytes_per_s / 4), _MIN_BUFFER_BYTES)
+    connection = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+    try:
+        connection.setblocking(False)
+        if buffer_bytes < _MAX_READ_BYTES:
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, buffer_bytes)
+        await asyncio.get_running_loop().sock_connect(connection, (address, port))
+        is_secure = request.url.startswith("https:")
+        reader, writer = await asyncio.open_connection(
+            sock=connection,
+            limit=min(buffer_bytes // 2, _MAX_READ_BYTES),
+            ssl=(_trusting() if request.any_certificate else tls_context()) if is_secure else None,
+            server_hostname=split_url(request.url).host.strip("[]") if is_secure else None,
+        )
+    except BaseException:
+        connection.close()
+        raise
+    if limit_buffer := getattr(writer.transport, "set_read_buffer_limits", None):
+        limit_buffer(2 * _MIN_BUFFER_BYTES)
+    return reader, writer
+
+
+@cache
+def _trusting() -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
+class _Framing:
+    """h11 looks on, to tell where the answer ends. Where it gives up, that is at the close."""
+
+    def __init__(self) -> None:
+        self._http = h11.Connection(h11.CLIENT, max_incomplete_event_size=MAX_HEADER_BYTES)
+        self._http.send(h11.Request(method="GET", target="/", headers=[("Host", "any")]))
+        self._http.send(h11.EndOfMessage())
+        self._start = b""
+        self.is_lost = False
+        self.body_bytes = 0
+        #: Set once the answer is whole: how much of what was fed is no part of it.
+        self.surplus: int | None = None
+
+    def feed(self, data: bytes) -> None:
+        """No data is the close."""
+        if self.is_lost:
+            self.body_bytes += len(data)
+            self.surplus = None if data else 0
+            return
+        self._start = (self._start + data[:16]).lstrip()[:4]
+        if not b"HTTP".startswith(self._start.upper()):
+            raise FetchFailed(NOT_HTTP)
+        self._http.receive_data(data)
+        try:
+            while (event := self._http.next_event()) not in (h11.NEED_DATA, h11.PAUSED):
+                if isinstance(event, h11.Data):
+                    self.body_bytes += len(event.data)
+                elif isinstance(event, h11.EndOfMessage):
+                    self.surplus = len(self._http.trailing_data[0])
+                    return
+        except h11.RemoteProtocolError:
+            self.is_lost = bool(data)
+
+
+async def _receive(
+    request: Request, reader: asyncio.StreamReader, framing: _Framing, file: BinaryIO
+) -> bool:
+    """Whether it was cut at the limit."""
+    step_bytes = min(max(int(request.bytes_per_s / 8), 128), _MAX_READ_BYTES)
+    started, patience_s = time.monotonic(), request.timeout_s
+    while True:
+        waiting_since = time.monotonic()
+        wanted = min(step_bytes, request.max_bytes - framing.body_bytes + 1)
+        data = await _read(reader, wanted, patience_s, file.tell())
+        patience_s += len(data) / _SLOWEST_BYTES_PER_S - (time.monotonic() - waiting_since)
+        patience_s = min(patience_s, request.timeout_s)
+        framing.feed(data)
+        excess = max(framing.body_bytes - request.max_bytes, 0)
+        file.write(data[: len(data) - (excess or framing.surplus or 0)])
+        # Chunks of one byte, or interim answers, could otherwise go on for ever.
+        if excess or file.tell() > 2 * (request.max_bytes + MAX_HEADER_BYTES):
+            return True
+        if framing.surplus is not None:
+            return False
+        if not data:
+            raise broken_off(file.tell())
+        if (ahead_s := started + file.tell() / request.bytes_per_s - time.monotonic()) > 0:
+            await asyncio.sleep(ahead_s)
+
+
+async def _read(reader: asyncio.StreamReader, size: int, patience_s: float, so_far: int) -> bytes:
+    with suppress(OSError):  # A reset, unlike a close, does not end an answer.
+        try:
+            async with asyncio.timeout(patience_s):
+                return await reader.read(size)
+        except TimeoutError:
+            raise FetchFailed("The server did not answer in time.") from None
+    raise broken_off(so_far)
+
+
+def broken_off(received: int) -> FetchFailed:
+    return FetchFailed(
+        f"The connection broke off after {received:,} bytes."
+        if received
+        else "The server closed the connection without an answer."
+    )

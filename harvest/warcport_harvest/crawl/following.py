@@ -1,0 +1,175 @@
+"""What becomes of a page's links: they are queued, passed over with a reason, or candidates."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from cachetools import LRUCache
+
+from warcport_harvest.crawl import hazards
+from warcport_harvest.crawl.examination import Findings, Link
+from warcport_harvest.crawl.scopes import Scopes, is_in_scope
+from warcport_index.catalog.transaction import Writing
+from warcport_index.crawls.candidates import add_candidates, site_of
+from warcport_index.crawls.frontier import Entry, Lead, admit, count_alike
+from warcport_schemas.crawling.entries import Role, State, entry_key
+from warcport_schemas.crawling.terms import Hazard, Seed
+from warcport_schemas.crawling.zones import zone_covering
+from warcport_schemas.identifiers import fingerprint
+from warcport_schemas.urls import split_url
+
+#: Given a page, one of its links to another page, and that link's depth. The greatest score on a
+#: host is fetched first. It stays within a million either way.
+LinkScore = Callable[[Findings, Link, int], float]
+
+DENIED = "It is on the archive's deny list."
+_REQUISITE_RANK = -2e9
+_MAX_HOPS = 20
+_MAX_HOPS_OUTSIDE = 5
+_REMEMBERED_LINKS = 300_000
+_SESSION = "It has a session id. The same URL without one is collected instead."
+
+
+def breadth_first(page: Findings, link: Link, depth: int) -> float:
+    """With calendars a little later."""
+    return -depth - 2 * (hazards.space_of(link.url) is hazards.CALENDAR)
+
+
+def too_deep(seed: Seed) -> str:
+    return f"It is more links away from its seed than the {seed.terms.depth:,} that are followed."
+
+
+class Source(NamedTuple):
+    """A page whose links are to be followed."""
+
+    entry: Entry
+    seed: Seed
+    findings: Findings
+    #: Of its links' hosts, if the seed's scope has address ranges.
+    addresses: Mapping[str, list[str]]
+
+    @property
+    def likeness(self) -> bytes | None:
+        alike, host = self.findings.likeness, split_url(self.entry.url).host
+        return alike and fingerprint(alike.hex(), host, str(self.seed.id), str(self.seed.round))
+
+
+class Follower:
+    def __init__(self, scopes: Scopes, score: LinkScore, warn: Callable[[str], None]) -> None:
+        self._scopes = scopes
+        self._score = score
+        self._warn = warn
+        #: Menus repeat most links. The round and the best rank that the catalog has heard of.
+        self._settled: LRUCache[tuple[str, bytes], tuple[int, float]] = LRUCache(_REMEMBERED_LINKS)
+
+    def follow(self, tx: Writing, source: Source, now: float) -> None:
+        entry, seed, findings, _ = source
+        exhausted = _exhausted_space(tx, source)
+        leads, outside = [], []
+        for link in findings.links:
+            if link.role is Role.REQUISITE and findings.said.against_keeping:
+                continue
+            role, depth, rank = self._standing(source, link)
+            number, best = self._settled.get((seed.collection, link.key), (-1, math.inf))
+            if number >= seed.round and best <= rank:
+                continue
+            if (owner := self._owner(source, link, role)) is None:
+                outside.append(link)
+                continue
+            hops = 0 if depth > entry.depth else entry.hops + 1
+            is_guess = link.is_guess or (link.is_forward and entry.is_guess)
+            lead = Lead(link.url, link.key, owner, role, rank=rank, via_id=entry.id, depth=depth)
+            lead = lead._replace(hops=hops, is_guess=is_guess, is_budgeted=link.is_forward)
+            leads.append(_judged(lead, link, source, exhausted))
+        self._admit(tx, source, leads, now)
+        self._note_outside(tx, source, outside)
+
+    def add_sitemaps(self, tx: Writing, seed: Seed, urls: Iterable[str], now: float) -> None:
+        leads = {
+            key: Lead(url, key, seed, Role.SITEMAP, hops=1)
+            for url, key in ((url, entry_key(url)) for url in urls)
+            if not seed.terms.only_in_scope
+            or site_of(url) == site_of(seed.url)
+            or is_in_scope(url, seed)
+        }
+        admit(tx, seed.collection, list(leads.values()), now, self._scopes.seeds.__contains__)
+
+    def _standing(self, source: Source, link: Link) -> tuple[Role, int, float]:
+        """Its role, depth and rank."""
+        entry = source.entry
+        if link.is_forward:
+            return Role(entry.role), entry.depth, min(entry.rank, entry.depth)
+        if link.role is Role.PAGE:
+            return link.role, entry.depth + 1, -self._score(source.findings, link, entry.depth + 1)
+        return link.role, entry.depth, _REQUISITE_RANK if link.role is Role.REQUISITE else 0
+
+    def _owner(self, source: Source, link: Link, role: Role) -> Seed | None:
+        addresses = source.addresses.get(split_url(link.url).host, ())
+        if owner := self._scopes.seed_for(link.url, source.seed, addresses):
+            return owner
+        if role is Role.PAGE or source.entry.hops >= _MAX_HOPS_OUTSIDE:
+            return None
+        if source.seed.terms.only_in_scope and site_of(link.url) != site_of(source.entry.url):
+            return None
+        return self._scopes.seed_on_site_of(link.url, source.seed)
+
+    def _admit(self, tx: Writing, source: Source, leads: list[Lead], now: float) -> None:
+        collection, is_at_work = source.seed.collection, self._scopes.seeds.__contains__
+        admitted = admit(tx, collection, leads, now, is_at_work)
+        sessions = {link.key: link.with_session for link in source.findings.links}
+        marked = []
+        for lead in leads:
+            if lead.key in admitted.settled and lead.state is not State.PASSED:
+                self._settled[collection, lead.key] = lead.seed.round, lead.rank
+            # Once for each page, since every visit has an id of its own.
+            if lead.key in admitted.new and (url := sessions[lead.key]):
+                passed = lead._replace(state=State.PASSED, reason=_SESSION)
+                marked.append(passed._replace(url=url, key=entry_key(url)))
+        admit(tx, collection, marked, now, is_at_work)
+
+    def _note_outside(self, tx: Writing, source: Source, links: list[Link]) -> None:
+        entry, seed, findings, _ = source
+        if entry.role != Role.PAGE or findings.said.against_following:
+            return
+        urls, own = [], site_of(entry.url)
+        for link in links:
+            if link.is_forward and entry.depth == 0:
+                self._warn(
+                    f"{entry.url} leads on to {link.url}, which is outside its scope. To collect "
+                    "that, make it a seed."
+                )
+            is_wanted = not (link.is_guess or zone_covering(seed.terms.deny, link.url))
+            if is_wanted and site_of(link.url) != own:
+                urls.append(link.url)
+        add_candidates(tx, seed, urls)
+
+
+def _exhausted_space(tx: Writing, source: Source) -> hazards.Space | None:
+    space, likeness = hazards.space_of(source.entry.url), source.likeness
+    is_exhausted = (
+        space and likeness and count_alike(tx, likeness, space.patience) >= space.patience
+    )
+    return space if is_exhausted else None
+
+
+def _judged(lead: Lead, link: Link, source: Source, exhausted: hazards.Space | None) -> Lead:
+    terms, entry = lead.seed.terms, source.entry
+    if terms.deny and zone_covering(terms.deny, lead.url):
+        return lead._replace(state=State.EXCLUDED, reason=DENIED)
+    nofollow, is_page_link = source.findings.said.against_following, lead.depth > entry.depth
+    is_endless = exhausted and hazards.stays_in_space(lead.url, entry.url, exhausted)
+    if link.danger and link.danger.hazard in terms.avoid:
+        reason = link.danger.reason
+    elif is_page_link and link.is_nofollow:
+        reason = "The only links to it are marked rel=nofollow."
+    elif is_page_link and nofollow:
+        reason = f"The page that links to it says {nofollow}."
+    elif lead.depth > terms.depth:
+        reason = too_deep(lead.seed)
+    elif lead.hops > _MAX_HOPS:
+        reason = f"It lies behind more than {_MAX_HOPS} redirects or embeddings in a row."
+    elif is_page_link and exhausted and is_endless and Hazard.TRAPS in terms.avoid:
+        reason = exhausted.reason
+    else:
+        return lead
+    return lead._replace(state=State.PASSED, reason=reason)

@@ -1,0 +1,147 @@
+"""What comes of a request, and how it is entered in the catalog."""
+
+from collections.abc import Callable, Mapping
+from typing import IO, NamedTuple
+
+from warcport_harvest.crawl.dispatch import REST_S, Job
+from warcport_harvest.crawl.examination import Findings
+from warcport_harvest.crawl.following import Follower, Source
+from warcport_harvest.crawl.robots import MAX_ROBOTS_BYTES
+from warcport_harvest.crawl.spool import Spool
+from warcport_index.catalog.transaction import Writing
+from warcport_index.crawls import frontier
+from warcport_index.crawls.hosts import Lease, release
+from warcport_index.crawls.robots_files import RobotsFile, robots_file, save_robots_file
+from warcport_schemas.crawling.entries import State
+from warcport_schemas.media import Kind, kind_of
+from warcport_schemas.times import DAY_S
+
+_TRIES = 3
+#: Failures in a row after which a host is given up, and tries of a URL whose server is busy.
+_HOST_TRIES = 5
+#: Added to a URL's rank at each failure, so that others go first.
+_RETRY_RANK = 1e7
+_MAX_RETRY_AFTER_S = 30 * DAY_S
+
+
+class Answered(NamedTuple):
+    status: int
+    location: str | None
+    findings: Findings
+    #: Its WARC records, unless it is not to be kept.
+    records: IO[bytes] | None
+    addresses: Mapping[str, list[str]]
+
+
+class Failed(NamedTuple):
+    reason: str
+    #: Whether the fault is the server's as a whole, rather than this URL's.
+    is_of_host: bool = False
+    has_answered: bool = True
+    #: Set if the server said that it is busy. 0 if it did not say for how long.
+    retry_after_s: float | None = None
+
+
+class Barred(NamedTuple):
+    """Nothing may be fetched from the host's address."""
+
+    state: State
+    reason: str
+
+
+class Postponed(NamedTuple):
+    until: float
+
+
+Outcome = Answered | Failed | Barred | Postponed
+
+
+def verdict_on(status: int, findings: Findings) -> tuple[State, str | None]:
+    if status >= 400:
+        return State.FAILED, answered_with(status)
+    if directive := findings.said.against_keeping:
+        return State.EXCLUDED, f"It says {directive}."
+    if findings.trouble and kind_of(findings.media_type) is Kind.HTML:
+        return State.FAILED, f"Whether it may be kept cannot be read, since {findings.trouble}."
+    return State.FETCHED, findings.trouble and f"Its links were not read: {findings.trouble}."
+
+
+def answered_with(status: int) -> str:
+    return f"The server answered with HTTP status {status}."
+
+
+def is_kept(job: Job, status: int, findings: Findings) -> bool:
+    """That a page has gone is worth keeping, but not that a guess was wrong."""
+    if status >= 400 and job.entry and job.entry.is_guess:
+        return False
+    return verdict_on(200, findings)[0] is State.FETCHED
+
+
+class Recorder:
+    def __init__(self, follower: Follower, spool: Spool, clock: Callable[[], float]) -> None:
+        self._follower = follower
+        self._spool = spool
+        self._clock = clock
+
+    def record(self, tx: Writing, lease: Lease, job: Job, outcome: Outcome) -> bool:
+        """False if the host has been released."""
+        now = self._clock()
+        if isinstance(outcome, Postponed):
+            release(tx, lease, outcome.until)
+            return False
+        if isinstance(outcome, Failed):
+            return _record_failure(tx, lease, job, outcome, now)
+        if isinstance(outcome, Barred):
+            frontier.settle_queue(tx, lease.host, job.seed, *outcome, now)
+            if job.entry is None:
+                _give_up_robots(tx, job, outcome.reason, False, now)
+        else:
+            lease.failures = 0
+            self._record_answer(tx, job, outcome, now)
+        return True
+
+    def _record_answer(self, tx: Writing, job: Job, answer: Answered, now: float) -> None:
+        status, location, findings, records, addresses = answer
+        spool_id = self._spool.append(tx, job.seed.collection, records) if records else None
+        if job.entry is None:
+            # RFC 9309, 2.3.1.3: after a status of 400 to 499, anything may be fetched.
+            body = findings.body[:MAX_ROBOTS_BYTES] if status < 300 else None
+            save_robots_file(tx, RobotsFile(job.url, job.seed.round, now, location), body)
+            return
+        source = Source(job.entry, job.seed, findings, addresses)
+        state, reason = verdict_on(status, findings)
+        facts = {"likeness": source.likeness, "spool_id": spool_id}
+        frontier.settle(tx, job.entry, job.seed, state, reason, now, **facts)
+        self._follower.follow(tx, source, now)
+
+
+def _record_failure(tx: Writing, lease: Lease, job: Job, failure: Failed, now: float) -> bool:
+    reason, is_of_host, has_answered, retry_after_s = failure
+    lease.failures += is_of_host or job.entry is None
+    tries = job.entry.tries + 1 if job.entry else lease.failures
+    interval_s = max(job.pace.interval_s, job.delay_s, 0 if retry_after_s is None else 0.5)
+    pause_s = interval_s * 2 ** min(max(tries, lease.failures), _HOST_TRIES)
+    pause_s = max(min(pause_s, REST_S), min(retry_after_s or 0, _MAX_RETRY_AFTER_S))
+    lease.not_before = max(lease.not_before, now + pause_s)
+    if job.entry is None:
+        if tries >= _TRIES:
+            _give_up_robots(tx, job, reason, has_answered, now)
+            lease.failures = 0
+        return True
+    if tries >= (_TRIES if retry_after_s is None else _HOST_TRIES):
+        frontier.settle(tx, job.entry, job.seed, State.FAILED, reason, now, tries=tries)
+    else:
+        retry = {"tries": tries, "rank": job.entry.rank + _RETRY_RANK, "changed_at": now}
+        frontier.amend(tx, job.entry, reason=f"{reason} It is to be tried again.", **retry)
+    if lease.failures < _HOST_TRIES or not frontier.first_in_queue(tx, lease.host, job.seed):
+        return True
+    lease.failures = 0
+    note = f"Its server has failed {_HOST_TRIES} times in a row. {reason}"
+    release(tx, lease, max(now + REST_S, lease.not_before), note, is_resting=True)
+    return False
+
+
+def _give_up_robots(tx: Writing, job: Job, reason: str, has_answered: bool, now: float) -> None:
+    before = robots_file(tx, job.url)
+    has_answered |= bool(before and before.round >= job.seed.round and before.has_answered)
+    save_robots_file(tx, RobotsFile(job.url, job.seed.round, now, None, reason, has_answered))

@@ -1,0 +1,61 @@
+"""What a re-crawl takes from the capture before: its validators, its name and its payload."""
+
+from typing import BinaryIO, NamedTuple
+
+from warcport_harvest.crawl.recording import Original
+from warcport_index.archive import Archive
+from warcport_index.catalog.transaction import Reading
+from warcport_index.reads.payloads import despite_rewrites, open_original, own_headers
+from warcport_index.warc.payload import UnreadableRecord
+
+_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+
+
+class Held(NamedTuple):
+    capture_id: int
+    original: Original
+    content_type: str | None
+    #: The headers that make a request conditional.
+    conditions: dict[str, str]
+
+
+def look_back(archive: Archive, capture_id: int) -> Held | None:
+    """None unless the whole payload can be read, so that a damaged one is collected afresh."""
+
+    def read(tx: Reading) -> Held | None:
+        if (payload := open_original(tx, capture_id, archive.shelves)) is None:
+            return None
+        with payload:
+            # An ARC record has no name by which another program could find it.
+            if payload.is_truncated or payload.content_encoding or not payload.date:
+                return None
+            original = Original(
+                payload.record_id, payload.url, payload.date, payload.declared_digest
+            )
+            headers = own_headers(tx, capture_id, archive.shelves) or payload.headers
+        values = {asked: headers.get(given, "") for given, asked in _CONDITIONS.items()}
+        conditions = {name: text for name, text in values.items() if text and text.isprintable()}
+        return Held(capture_id, original, payload.headers.get("content-type"), conditions)
+
+    try:
+        return despite_rewrites(archive, read)
+    except UnreadableRecord:
+        return None
+
+
+def copy_payload(archive: Archive, held: Held, output: BinaryIO) -> bool:
+    """False if it can no longer be read."""
+
+    def copy(tx: Reading) -> bool:
+        if (payload := open_original(tx, held.capture_id, archive.shelves)) is None:
+            return False
+        output.seek(0)
+        with payload:
+            output.writelines(payload.chunks())
+        output.flush()
+        return True
+
+    try:
+        return despite_rewrites(archive, copy)
+    except UnreadableRecord:
+        return False

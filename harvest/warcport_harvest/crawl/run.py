@@ -1,0 +1,140 @@
+"""A crawl, from its seeds to its report. Stopped at any point, it can simply be run again."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+
+from warcport_harvest.crawl.crawler import Crawler, Ending
+from warcport_harvest.crawl.dispatch import Dispatcher
+from warcport_harvest.crawl.following import Follower, LinkScore, breadth_first
+from warcport_harvest.crawl.identity import request_headers
+from warcport_harvest.crawl.ledger import Ledger
+from warcport_harvest.crawl.outcomes import Recorder
+from warcport_harvest.crawl.report import CrawlReport, Progress
+from warcport_harvest.crawl.scopes import Scopes
+from warcport_harvest.crawl.spool import Spool
+from warcport_harvest.crawl.visits import Visitor
+from warcport_harvest.outgoing import Resolver, resolve_in_dns
+from warcport_index.archive import Archive
+from warcport_index.audit.events import WORKER
+from warcport_index.catalog.transaction import Writing
+from warcport_index.crawls import seeds as seeding
+from warcport_index.crawls.crawlers import enlisted, take_duty
+from warcport_index.crawls.seeds import Standing
+from warcport_index.work.worker import ensure_index
+from warcport_schemas.crawling.terms import Seed, Written
+from warcport_schemas.times import rfc3339
+
+
+@dataclass(frozen=True)
+class Order:
+    """What is to be crawled."""
+
+    #: Without any, the archive's seeds that are unfinished or due, in a collection or in all.
+    seeds: list[Seed] = field(default_factory=list)
+    collection: str | None = None
+    #: Terms for those stored seeds, for this run only.
+    terms: Written = field(default_factory=dict)
+    #: Begin a new round, even for seeds that are unfinished or not due.
+    again: bool = False
+    #: Seconds from the start.
+    time_limit_s: float | None = None
+    keeps_running: bool = False
+
+
+def crawl(
+    archive: Archive,
+    order: Order,
+    base_url: str,
+    *,
+    actor: str = WORKER,
+    stop: threading.Event | None = None,
+    show: Callable[[Progress], None] = lambda progress: None,
+    score: LinkScore = breadth_first,
+    resolve: Resolver = resolve_in_dns,
+) -> CrawlReport:
+    """`resolve` stands in for DNS."""
+    catalog, report = archive.catalog, CrawlReport()
+    offset_s = catalog.time() - time.time()
+
+    def clock() -> float:
+        return time.time() + offset_s
+
+    deadline = None if order.time_limit_s is None else clock() + order.time_limit_s
+    ending = Ending(stop or threading.Event(), deadline, order.keeps_running)
+    headers = request_headers(archive.settings, base_url)
+    warcinfo: dict[str, object] = {"robots": "obey", "http-header-from": headers.get("From")}
+    warcinfo["http-header-user-agent"] = headers["User-Agent"]
+    with (
+        enlisted(catalog) as me,
+        closing(Spool(archive, actor, me, clock, warcinfo)) as spool,
+    ):
+        with catalog.writing() as tx:
+            scopes = Scopes(_begin(tx, archive, order, actor, clock(), report))
+            take_duty(tx, me, scopes.seeds)
+        ensure_index(archive)
+        spool.recover()
+        follower = Follower(scopes, score, report.warnings.append)
+        with (
+            closing(Ledger(catalog, me, scopes, spool)) as ledger,
+            closing(Visitor(archive, ledger, me, headers, resolve, clock)) as visitor,
+        ):
+            parts = Dispatcher(scopes, follower, clock), Recorder(follower, spool, clock), visitor
+            crawler = Crawler(archive, me, scopes, ledger, *parts, clock, ending, show)
+            report.ended = asyncio.run(crawler.run())
+        spool.recover()
+        spool.hand_on(everything=True)
+        report.requests, report.received_bytes = visitor.requests, visitor.received_bytes
+        report.captures_added = spool.report.captures_added
+        report.records_added = spool.report.records_added
+        report.errors += map(str, spool.report.errors)
+        with catalog.reading() as reading:
+            report.conclude(reading, me, list(scopes.seeds.values()))
+    if report.ended == "finished":
+        with catalog.writing() as tx:
+            seeding.end_round(tx, scopes.seeds.values())
+    return report
+
+
+def _begin(
+    tx: Writing, archive: Archive, order: Order, actor: str, now: float, report: CrawlReport
+) -> list[Seed]:
+    """The seeds to work on, each in the round that it resumes or begins."""
+    if order.seeds:
+        standings = seeding.save_seeds(tx, actor, order.seeds)
+    else:
+        standings = seeding.list_seeds(tx, archive.settings, order.collection)
+    resumed, renewed, early = [], [], []
+    for one in standings:
+        seed = with_terms(one.seed, order.terms)
+        if _is_renewed(one, order, int(now)):
+            renewed.append(seed)
+        elif one.is_unfinished:
+            resumed.append(seed)
+        elif one.due_at is not None:
+            early.append((one.due_at, seed))
+    chosen = resumed + seeding.begin_round(tx, renewed, now)
+    seeding.take_up(tx, chosen, now)
+    if order.keeps_running:
+        return chosen + [seed for _, seed in early]
+    if early and (order.seeds or not chosen):
+        due_at, seed = min(early, key=lambda pair: pair[0])
+        others = f", and {len(early) - 1:,} more seeds later" if len(early) > 1 else ""
+        report.warnings.append(
+            f"{seed.url} is not due until {rfc3339(due_at)}{others}. --again crawls it now."
+        )
+    return chosen
+
+
+def with_terms(seed: Seed, terms: Written) -> Seed:
+    return replace(seed, common={**seed.common, **terms}) if terms else seed
+
+
+def _is_renewed(standing: Standing, order: Order, now: int) -> bool:
+    if order.again or standing.seed.round == 0:
+        return True
+    is_wanted_now = bool(order.seeds) and standing.due_at is None
+    return not standing.is_unfinished and (is_wanted_now or standing.is_due(now))

@@ -1,0 +1,91 @@
+"""Links in HTML. A form's action is none."""
+
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from warcport_harvest.links.css import references_in_css
+from warcport_harvest.links.references import Reference
+from warcport_harvest.links.scripts import guess_at, references_in_script
+from warcport_harvest.links.syntax import SRCSET_CANDIDATE, split_refresh
+from warcport_schemas.crawling.entries import Role
+
+_Attributes = dict[str, str | None]
+
+_EMBEDDING = ("src", "poster", "background", "lowsrc", "data-src", "data-original")
+_SETS = ("srcset", "imagesrcset", "data-srcset")
+_HANDLERS = ("onclick", "onchange", "onload", "onmouseover", "onmouseout")
+_LINKING = ", ".join(
+    [
+        "style, script, noframes, object[data], meta[http-equiv], param, option[value], image, use",
+        *(f"[{name}]" for name in ("href", "style", *_EMBEDDING, *_SETS, *_HANDLERS)),
+    ]
+)
+_NEEDED = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload", "manifest"}
+#: These name a host, or an interface for programs.
+_NO_DOCUMENT = {"dns-prefetch", "preconnect", "pingback", "webmention", "edituri", "profile"}
+_METHOD_ATTRIBUTES = ("data-method", "data-turbo-method")
+_MAX_TEXT_CHARS = 200
+
+
+def references_in_html(tree: LexborHTMLParser, *, is_nested: bool = False) -> Iterator[Reference]:
+    for node in tree.css(_LINKING):
+        tag, attributes = node.tag or "", node.attributes
+        if (href := attributes.get("href") or attributes.get("xlink:href")) and tag != "base":
+            yield from _in_href(node, href.strip(), attributes)
+        if tag == "noframes" and not is_nested:  # The parser leaves it as source.
+            yield from references_in_html(LexborHTMLParser(node.text()), is_nested=True)
+        elif tag != "a":
+            yield from _in_element(node, tag, attributes)
+        if len(attributes) > (href is not None):
+            yield from _in_attributes(attributes)
+
+
+def _in_href(node: LexborNode, href: str, attributes: _Attributes) -> Iterator[Reference]:
+    relations = set((attributes.get("rel") or "").lower().split())
+    if href.startswith("#") or relations & _NO_DOCUMENT:
+        return
+    if href[:11].lower() == "javascript:":
+        yield from references_in_script(unquote(href))
+    elif node.tag in ("image", "use") or (node.tag == "link" and relations & _NEEDED):
+        yield Reference(href, Role.REQUISITE)
+    else:
+        methods = {(attributes.get(name) or "get").lower() for name in _METHOD_ATTRIBUTES}
+        text = " ".join(node.text()[: 4 * _MAX_TEXT_CHARS].split())[:_MAX_TEXT_CHARS]
+        yield Reference(
+            href, Role.PAGE, text, "nofollow" in relations, is_action=methods != {"get"}
+        )
+
+
+def _in_element(node: LexborNode, tag: str, attributes: _Attributes) -> Iterator[Reference]:
+    if tag == "style":
+        yield from (Reference(one, Role.REQUISITE) for one in references_in_css(node.text()))
+    elif tag == "script":
+        yield from references_in_script(node.text())
+    elif tag == "object" and (address := attributes.get("data")):
+        yield Reference(address, Role.REQUISITE)
+    elif tag in ("param", "option"):  # A plug-in's film, or a menu that a script jumps from.
+        yield from filter(None, [guess_at(attributes.get("value") or "")])
+    elif tag == "meta" and (attributes.get("http-equiv") or "").lower() == "refresh":
+        yield from refresh_in(attributes.get("content") or "")
+
+
+def refresh_in(content: str) -> Iterator[Reference]:
+    if refresh := split_refresh(content):
+        yield Reference(refresh[1], Role.PAGE, is_forward=True)
+
+
+def _in_attributes(attributes: _Attributes) -> Iterator[Reference]:
+    for name, value in attributes.items():
+        if not value:
+            continue
+        if name in _EMBEDDING:
+            yield Reference(value, Role.REQUISITE, is_guess=name.startswith("data-"))
+        elif name in _SETS:
+            found = filter(None, SRCSET_CANDIDATE.findall(value))
+            yield from (Reference(one, Role.REQUISITE) for one in found)
+        elif name == "style":
+            yield from (Reference(one, Role.REQUISITE) for one in references_in_css(value))
+        elif name in _HANDLERS:
+            yield from references_in_script(value)

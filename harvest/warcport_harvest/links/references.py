@@ -1,0 +1,19 @@
+"""A link as a payload has it, before it is resolved."""
+
+from typing import NamedTuple
+
+from warcport_schemas.crawling.entries import Role
+
+
+class Reference(NamedTuple):
+    address: str
+    role: Role
+    #: What a reader would click on.
+    text: str = ""
+    is_nofollow: bool = False
+    #: It merely looks like an address, as a string in a script may.
+    is_guess: bool = False
+    #: It leads on by itself, as a redirect does.
+    is_forward: bool = False
+    #: Its markup has a script send it with another method than GET.
+    is_action: bool = False

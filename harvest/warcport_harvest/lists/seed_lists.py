@@ -1,0 +1,90 @@
+"""Seeds from a list: URLs on lines of their own, or a sheet with each site's terms."""
+
+import re
+from collections.abc import Callable
+
+from warcport_harvest.lists.cells import NOTHING, URL_HEADINGS, check_url, flag_in
+from warcport_harvest.lists.dates import order_in, year_first
+from warcport_harvest.lists.sheets import is_text, text_of
+from warcport_harvest.lists.tables import Faults, Layout, read_table
+from warcport_schemas.collections import parse_collection_name
+from warcport_schemas.crawling.terms import FLAGS, Seed, Written, new_seed
+from warcport_schemas.errors import InvalidInput
+from warcport_schemas.settings import Settings
+from warcport_schemas.times import DateOrder
+
+_HEADINGS = {
+    "url": f"{URL_HEADINGS}, seed, seeds, start url, website, homepage",
+    "collection": "collection",
+    "interval": "interval, delay, crawl delay, interval s, interval seconds",
+    "rate": "rate, bandwidth",
+    "max_size": "max size, size, max file size, size limit",
+    "scope": "scope",
+    "deny": "deny, exclude",
+    "depth": "depth, max depth",
+    "pages": "pages, max pages, budget, page budget",
+    "priority": "priority",
+    "every": "every, recrawl, re crawl, frequency",
+    "start": "start, start date, from",
+    "end": "end, end date, until, to",
+    "hours": "hours",
+    "avoid": "avoid",
+    **{name: name.replace("_", " ") for name in FLAGS},
+    "files": "files",
+    "volume": "volume",
+    # For people only. The last two are in a list of candidates.
+    "note": "note, notes, comment, comments",
+    "name": "name, title",
+    "links": "links",
+    "linked_from": "linked from",
+}
+_LAYOUT = Layout(
+    {name: column for column, names in _HEADINGS.items() for name in names.split(", ")},
+    ("url",),
+    may_be_bare=True,
+    measured=("interval", "rate", "max_size", "every", "volume"),
+)
+_NO_TERMS = ("url", "collection", "note", "name", "links", "linked_from")
+_DATES = ("start", "end")
+# A fragment follows its URL without a space, and `#N/A` is a spreadsheet's.
+_COMMENT = re.compile(
+    r"""(?m)^[ \t]*"?#(?![ \t]*(?:[,;\t]|url\b.?[,;\t])).*|(?<=\S)[ \t]+# [^,;\t"\n]*$"""
+)
+
+
+def read_seeds(
+    content: bytes,
+    collection: str,
+    common: Written,
+    settings: Settings,
+    warn: Callable[[str], None],
+    order: DateOrder | None = None,
+) -> list[Seed]:
+    """All of them, or InvalidInput."""
+    if is_text(content):
+        content = _COMMENT.sub("", text_of(content)).encode("utf-8-sig")
+    lines, faults = read_table(content, _LAYOUT, warn), Faults()
+    order = order or order_in(line.cells.get(name, "") for line in lines for name in _DATES)
+    seeds: dict[tuple[str, str], tuple[str, Seed]] = {}
+    for where, cells in lines:
+        with faults.at(where):
+            given = {name: text for name, text in cells.items() if not NOTHING.fullmatch(text)}
+            name = parse_collection_name(given.get("collection", collection))
+            typed = cells.get("url", "")
+            seed = new_seed(typed, name, common, _terms_in(given, order), settings)
+            check_url(typed, seed.url)
+            earlier, twin = seeds.setdefault((name, seed.url), (where, seed))
+            if twin.own != seed.own:
+                raise InvalidInput(f"{earlier} has {seed.url} too, with other terms. Keep one.")
+    faults.check()
+    return [seed for _, seed in seeds.values()]
+
+
+def _terms_in(cells: dict[str, str], order: DateOrder | None) -> dict[str, str]:
+    terms = {name: text for name, text in cells.items() if name not in _NO_TERMS}
+    for name, text in terms.items():
+        if name in FLAGS:
+            terms[name] = "yes" if flag_in(text, name) else "no"
+        elif name in _DATES:
+            terms[name] = year_first(text, order)
+    return terms

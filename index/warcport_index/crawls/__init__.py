@@ -1,0 +1,1 @@
+"""What the catalog keeps of crawls: seeds, the frontier, and who is working on which host."""

@@ -1,0 +1,62 @@
+"""Why a crawl has not collected a URL: it is still to come, was excluded, or failed."""
+
+import sqlalchemy as sa
+
+from warcport_index.catalog.tables import frontier, queues, spools
+from warcport_index.catalog.transaction import KEYS, Reading, Row
+from warcport_index.crawls.frontier import ROUND
+from warcport_index.reads.absence import Absence
+from warcport_index.reads.captures import has_hidden
+from warcport_schemas.access import Decision
+from warcport_schemas.callers import Audience
+from warcport_schemas.crawling.entries import State, entry_key
+from warcport_schemas.places import place_of
+from warcport_schemas.rules import Access, Subject
+from warcport_schemas.times import rfc3339
+from warcport_schemas.urls import TypedUrl
+
+_IS_ITS_QUEUE = sa.and_(queues.c.host == frontier.c.host, queues.c.seed_id == frontier.c.seed_id)
+_ENTRIES = (
+    sa.select(
+        *frontier.c["url", "collection", "state", "reason", "changed_at"],
+        queues.c.note,
+        spools.c.id.label("spool_id"),
+    )
+    .select_from(frontier)
+    .outerjoin(queues, _IS_ITS_QUEUE)
+    .outerjoin(spools, spools.c.id == frontier.c.spool_id)
+    .where(frontier.c.key.in_(KEYS))
+)
+
+
+def decision_on_entry(tx: Reading, url: str, collection: str, changed_at: float) -> Decision:
+    """What would hold for a capture of a URL in the frontier."""
+    return tx.policy.decide(Subject(place_of(url), collection, "", int(changed_at)), tx.now)
+
+
+def crawl_state_of(tx: Reading, typed: TypedUrl, audience: Audience) -> Absence | None:
+    """The latest word on the URL, or else on its twin with another scheme or `www.`."""
+    if ROUND not in tx.state:
+        return None
+    rest = typed.url.partition("://")[2].removeprefix("www.")
+    twins = [f"{scheme}://{www}{rest}" for scheme in ("http", "https") for www in ("", "www.")]
+    rows = tx.rows_for(_ENTRIES, map(entry_key, twins))
+    for row in sorted(rows, key=lambda r: (r.url in typed.spellings, r.changed_at), reverse=True):
+        decision = decision_on_entry(tx, row.url, row.collection, row.changed_at)
+        if audience.gets(decision.access) is not Access.HIDDEN and (absence := _told_of(row)):
+            return None if has_hidden(tx, row.url, audience) else absence
+    return None
+
+
+def _told_of(row: Row) -> Absence | None:
+    if row.state == State.QUEUED:
+        return Absence("scheduled", row.note or row.reason or "It is waiting to be crawled.")
+    if row.state == State.FETCHED:
+        is_on_its_way = row.spool_id is not None
+        return (
+            Absence("scheduled", "It has been fetched, and is being added.")
+            if is_on_its_way
+            else None
+        )
+    state = "failed" if row.state == State.FAILED else "excluded"
+    return Absence(state, f"{row.reason} This was at {rfc3339(int(row.changed_at))}.")

@@ -1,0 +1,90 @@
+"""The files of a collection, in the order of their hosts."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from warcport_index.catalog.tables import captures, contents, edits
+from warcport_index.catalog.transaction import Reading
+from warcport_index.records.documents import IS_EDIT_OF_CAPTURE
+from warcport_schemas.access import Decision
+from warcport_schemas.callers import Audience
+from warcport_schemas.places import MAX_KEY_CHARS, place_of
+from warcport_schemas.rules import Access, Subject
+from warcport_schemas.times import LAST_INSTANT
+
+
+class File(NamedTuple):
+    """One payload of one URL. A redaction stands in for its original."""
+
+    url: str
+    media_type: str
+    size: int
+    content_type: str | None
+    cookie_chars: int | None
+    #: Both JSON.
+    declared: str | None
+    description: str | None
+    #: Whether the audience may have what it says.
+    is_readable: bool
+
+
+_CONTENT_ID = sa.case((edits.c.id.is_(None), captures.c.content_id), else_=edits.c.content_id)
+_CAPTURES = (
+    sa.select(
+        *captures.c["place", "id", "collection", "captured_at", "status", "digest"],
+        *captures.c["url", "media_type"],
+        sa.func.coalesce(edits.c.size, captures.c.size),
+        *captures.c["content_type", "cookie_chars"],
+        *contents.c["declared", "description"],
+    )
+    .select_from(captures)
+    .outerjoin(edits, IS_EDIT_OF_CAPTURE)
+    .outerjoin(contents, contents.c.id == _CONTENT_ID)
+    .where(
+        sa.tuple_(captures.c.place, captures.c.id)
+        > sa.tuple_(sa.bindparam("low"), sa.bindparam("last"))
+    )
+    .order_by(captures.c.place, captures.c.id)
+    .limit(sa.bindparam("limit"))
+)
+_OF_COLLECTION = _CAPTURES.where(captures.c.collection == sa.bindparam("name"))
+
+
+class Census:
+    """It asks the access decision of everything, and notes how long the answers hold."""
+
+    def __init__(self, tx: Reading, audience: Audience, collection: str | None) -> None:
+        self.tx = tx
+        self.collection = collection
+        self.captures = self.closed_captures = 0
+        self.holds_until = LAST_INSTANT
+        self._audience = audience
+
+    def granted(self, decision: Decision) -> Access:
+        self.holds_until = min(self.holds_until, decision.changes_at or LAST_INSTANT)
+        return self._audience.gets(decision.access)
+
+    def files(self) -> Iterator[tuple[str, File]]:
+        """Each with the key of its host, which `www.` shares."""
+        tx, named = self.tx, {"name": self.collection} if self.collection else {}
+        statement = _OF_COLLECTION if named else _CAPTURES
+        rows = tx.walk(statement, lambda r: {"low": r[0], "last": r[1]}, low="", last=0, **named)
+        for key, of_place in groupby(rows, itemgetter(0)):
+            found: dict[tuple[str, bytes], tuple[tuple[bool, int], File]] = {}
+            for _, _, collection, captured_at, status, digest, url, media_type, *facts in of_place:
+                place = key if len(key) < MAX_KEY_CHARS else place_of(url)
+                subject = Subject(place, collection, media_type, captured_at)
+                granted = self.granted(tx.policy.decide(subject, tx.now))
+                self.captures += granted.has_record
+                self.closed_captures += granted is Access.CLOSED
+                if granted.has_record and status == 200 and digest:
+                    file = File._make((url, media_type, *facts, granted is Access.OPEN))
+                    ranked = (not file.is_readable, captured_at), file
+                    found[url, digest] = min(
+                        found.get((url, digest), ranked), ranked, key=itemgetter(0)
+                    )
+            yield from ((key.partition("/")[0], file) for _, file in found.values())

@@ -1,0 +1,96 @@
+"""The size of what a partial crawl is collecting, estimated from its frontier."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import sqlalchemy as sa
+
+from warcport_index.catalog.tables import frontier, seeds
+from warcport_index.crawls.frontier import IS_CURRENT, WITH_SEEDS
+from warcport_index.reads.crawl_state import decision_on_entry
+from warcport_index.survey.files import Census
+from warcport_schemas.crawling.entries import Role, State
+from warcport_schemas.survey.estimate import METHOD, Discoveries, least_share, unseen_urls
+
+_LEFT = (State.QUEUED, State.LEFT)
+_ENTRIES = (
+    sa.select(
+        *frontier.c["id", "url", "role", "state", "changed_at", "via_id", "sightings", "is_guess"]
+    )
+    .select_from(WITH_SEEDS)
+    .where(seeds.c.id == sa.bindparam("seed"), frontier.c.id > sa.bindparam("last"), IS_CURRENT)
+    .order_by(frontier.c.id)
+    .limit(sa.bindparam("limit"))
+)
+
+
+class _Round:
+    """What the audience may know of one seed's latest round."""
+
+    def __init__(self, census: Census, seed_id: int, collection: str) -> None:
+        self.states: Counter[State] = Counter()
+        #: Without the guesses, which are mostly wrong.
+        self.sure_states: Counter[State] = Counter()
+        self.pages_left = 0
+        #: Each with the time at which it was visited.
+        self.pages: list[tuple[float, int]] = []
+        self.yields: Counter[tuple[bool, int]] = Counter()
+        self.sightings: Counter[tuple[bool, int]] = Counter()
+        rows = census.tx.walk(_ENTRIES, lambda row: {"last": row[0]}, seed=seed_id, last=0)
+        for key, url, role, state, changed_at, via_id, sightings, is_guess in rows:
+            decision = decision_on_entry(census.tx, url, collection, changed_at)
+            if state == State.PASSED or not census.granted(decision).has_record:
+                continue
+            is_page = role == Role.PAGE
+            self.states[State(state)] += 1
+            self.sure_states[State(state)] += not is_guess
+            self.sightings[is_page, sightings] += 1
+            self.yields[is_page, via_id] += sightings == 1
+            if is_page and state in _LEFT:
+                self.pages_left += 1
+            elif is_page:
+                self.pages.append((changed_at, key))
+
+    @property
+    def left(self) -> int:
+        return sum(self.states[state] for state in _LEFT)
+
+
+def estimate_of(census: Census, mean_bytes: float) -> dict[str, Any] | None:
+    """None if no crawl has anything left. The seeds that have are taken as one site."""
+    chosen = sa.select(*seeds.c["id", "collection"]).order_by(seeds.c.id)
+    if census.collection:
+        chosen = chosen.where(seeds.c.collection == census.collection)
+    fetched, partial = 0, []
+    for seed_id, collection in census.tx.rows(chosen):
+        one = _Round(census, seed_id, collection)
+        fetched += one.states[State.FETCHED]
+        partial += [one] if one.left else []
+    if not partial:
+        return None
+    left = sum(one.left for one in partial)
+    pages, requisites = (_discoveries(partial, is_page) for is_page in (True, False))
+    unseen = unseen_urls(pages, requisites, sum(one.pages_left for one in partial))
+    # Of the links still to be visited, about as many will be broken or excluded as so far.
+    states = sum((one.sure_states for one in partial), Counter[State]())
+    sure = sum(states[state] for state in _LEFT)
+    good, tried = states[State.FETCHED], states.total() - sure
+    files = {
+        "": (good / tried if tried else 1) * (sure + unseen.likely),
+        "_low": least_share(good, tried) * (sure + unseen.low),
+        "_high": left + unseen.high,
+    }
+    estimate: dict[str, Any] = {"fetched": fetched, "left": left}
+    for unit, size in (("files", 1.0), ("bytes", mean_bytes)):
+        for ending, more in files.items():
+            estimate[unit + ending] = (
+                round(size * (fetched + more)) if math.isfinite(more) else None
+            )
+    return estimate | {"method": METHOD}
+
+
+def _discoveries(rounds: list[_Round], is_page: bool) -> Discoveries:
+    in_order = sorted((at, one.yields[is_page, key]) for one in rounds for at, key in one.pages)
+    once, twice = (sum(one.sightings[is_page, n] for one in rounds) for n in (1, 2))
+    return Discoveries([found for _, found in in_order], once, twice)

@@ -1,0 +1,100 @@
+"""Counts, sizes, rates and short times, as people type them."""
+
+import re
+import unicodedata
+
+from warcport_schemas.errors import InvalidInput
+
+_QUANTITY = re.compile(r"([+-]?[0-9.,][0-9.,' _]*+(?:[eE][+-]?[0-9]{1,2})?) ?(.*)", re.DOTALL)
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}(?:\1[0-9]{3})*")
+_SECONDS = {
+    **dict.fromkeys(("", "s", "sec", "secs", "second", "seconds", "秒"), 1.0),
+    **dict.fromkeys(("ms", "msec", "milliseconds"), 0.001),
+    **dict.fromkeys(("min", "mins", "minute", "minutes", "分"), 60.0),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours", "時間"), 3600.0),
+    **dict.fromkeys(("d", "day", "days"), 86_400.0),
+}
+_MULTIPLES = {"": 1} | {
+    prefix + mark: base**power
+    for power, prefix in enumerate("kmgt", 1)
+    for mark, base in (("", 1000), ("i", 1024))
+}
+_SIZE_UNIT = re.compile(r"([kmgt]i?|)(?:b|bytes?)?")
+_RATE_UNIT = re.compile(r"([kmgt]i?|)(bits?|bytes?|b|) ?(?:/s(?:ec)?|ps)?", re.IGNORECASE)
+#: A bare number below this has lost its unit.
+_LEAST_BARE = 1000
+
+
+def _split(text: str, example: str, *, is_whole: bool = False) -> tuple[float, str]:
+    """The number and its unit. `1,500` is taken for thousands only where no fraction fits."""
+    typed = " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").split())
+    if parts := _QUANTITY.fullmatch(typed.replace("−", "-")):
+        digits, unit = re.sub("[' _]", "", parts[1]), parts[2]
+        if grouped := _GROUPED.fullmatch(digits):
+            if digits.count(grouped[1]) > 1 or (is_whole and not unit and grouped[1] == ","):
+                digits = digits.replace(grouped[1], "")
+            elif grouped[1] == "," or (is_whole and not unit):
+                raise InvalidInput(
+                    f"{text!r} could be thousands or a fraction. Write it without the {grouped[1]}"
+                    " or with fewer decimals."
+                )
+        elif "," in digits and "." in digits:
+            digits = digits.replace(min(",.", key=digits.rfind), "")
+        try:
+            return float(digits.replace(",", ".")), unit
+        except ValueError:
+            pass
+    raise InvalidInput(f"{text!r} is not a number. Write it like {example}.")
+
+
+def parse_count(text: str, least: int = 0, most: int = 10**12) -> int:
+    number, unit = _split(text, "1000", is_whole=True)
+    if unit or not number.is_integer() or not least <= number <= most:
+        raise InvalidInput(f"{text!r} is not a whole number from {least:,} to {most:,}.")
+    return int(number)
+
+
+def parse_seconds(text: str) -> float:
+    number, unit = _split(text, "30, 0.5 or 2min")
+    if unit.lower() not in _SECONDS or not 0 <= number < 10**9:
+        raise InvalidInput(f"{text!r} is not a length of time. Write it like 30, 0.5s, 2min or 8h.")
+    return number * _SECONDS[unit.lower()]
+
+
+def parse_bytes(text: str) -> int:
+    number, unit = _split(text, "60MB", is_whole=True)
+    known = _SIZE_UNIT.fullmatch(unit.lower())
+    size = number * _MULTIPLES[known[1]] if known else 0
+    if not (1 if unit else _LEAST_BARE) <= size < 2**62:
+        raise InvalidInput(f"{text!r} is not a size. Write it with its unit, like 60MB or 500kB.")
+    return round(size)
+
+
+def parse_bit_rate(text: str) -> int:
+    """Bits a second. A capital B means bytes."""
+    number, unit = _split(text, "1Mbit/s", is_whole=True)
+    rate = 0.0
+    if known := _RATE_UNIT.fullmatch(unit):
+        is_bytes = known[2].lower().startswith("byte") or (known[2] == "B" and unit[-2:] != "PS")
+        rate = number * _MULTIPLES[known[1].lower()] * (8 if is_bytes else 1)
+    if not _LEAST_BARE <= rate < 2**62:
+        raise InvalidInput(
+            f"{text!r} is not a rate of 1 kbit/s or more. Write it like 1Mbit/s or 500kB/s."
+        )
+    return round(rate)
+
+
+def with_prefix(number: float, unit: str) -> str:
+    """Such as `1.5 MB`, in powers of 1,000."""
+    for prefix in ("", "k", "M", "G", "T"):
+        if number < 999.5:
+            return f"{number:.3g} {prefix}{unit}"
+        number /= 1000
+    return f"{number:,.1f} P{unit}"
+
+
+def spoken_time(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.1f}".removesuffix(".0") + f" {unit}"
+    return "1 second" if seconds == 1 else f"{seconds:.3g} seconds"

@@ -1,0 +1,42 @@
+"""A survey's projection, and its form as CSV."""
+
+import re
+from typing import Any, TextIO
+
+from warcport_schemas.errors import InvalidInput
+from warcport_schemas.spreadsheets import write_table
+
+DEFAULT_YEARS = 5
+MAX_YEARS = 50
+
+
+def parse_growth(text: str) -> float:
+    given = re.fullmatch(r"\s*([+-]?[0-9]{1,3}(?:[.,][0-9]{1,6})?)\s*%?\s*", text)
+    if not given or (percent := float(given[1].replace(",", "."))) <= -100:
+        raise InvalidInput(
+            f"{text!r} is not a growth. Write the percentage a year, like 30 or 2.5%."
+        )
+    return percent
+
+
+def projection_of(survey: dict[str, Any], year: int, percent: float, years: int) -> list[Any]:
+    """From the estimate if there is one, and else from what is held."""
+    estimate = survey["estimate"]
+    base = estimate if estimate and estimate["files"] is not None else survey
+    return [
+        {"year": year + n}
+        | {k: round(base[k] * (1 + percent / 100) ** n) for k in ("files", "bytes")}
+        for n in range(years + 1)
+    ]
+
+
+def write_survey(survey: dict[str, Any], file: TextIO) -> None:
+    """All its tables in one, whose first column says which a row is of."""
+    totals = {name: value for name, value in survey.items() if isinstance(value, int)}
+    rows = [{"table": "totals"} | totals]
+    for name, value in survey.items():
+        if isinstance(value, dict | list):
+            rows += [
+                {"table": name} | row for row in (value if isinstance(value, list) else [value])
+            ]
+    write_table(list(dict.fromkeys(name for row in rows for name in row)), rows, file)
