@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from warcport_cli.crawl_output import print_plans, print_report, showing_progress
+from warcport_cli.crawl_output import announce, print_plans, print_report, showing_progress
 from warcport_cli.options import (
     ArchiveOption,
     DatesOption,
@@ -197,6 +197,7 @@ def _run(folder: Path | None, order: "Order", as_json: bool) -> None:
             warn("base_url is not set, so sites cannot follow the link to /about/crawler.")
         for ending in (signal.SIGINT, signal.SIGTERM):
             signal.signal(ending, stop_cleanly)
+        announce(order.seeds)
         with showing_progress(stop) as show:
             report = run_crawl(
                 opened, order, base_url_of(opened), actor=actor(), stop=stop, show=show

@@ -13,9 +13,10 @@ from warcport_schemas.texts import counted
 
 if TYPE_CHECKING:
     from warcport_harvest.crawl.report import CrawlReport, Progress
+    from warcport_schemas.crawling.terms import Seed
 
-#: Without a terminal, a line is written this often.
-_LINE_EVERY_S = 30
+#: Without a terminal, lines are written ever less often, from the first of these to the second.
+_LINE_EVERY_S = (1, 60)
 _ENDINGS = {
     "deadline": "Stopped for the deadline. Run it again to go on.",
     "stopped": "Stopped. Run it again to go on.",
@@ -26,12 +27,21 @@ def _counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
 
 
+def announce(seeds: "list[Seed]") -> None:
+    """At the default interval little happens at first, which must not look like a fault."""
+    if intervals := {seed.terms.pace.interval_s for seed in seeds}:
+        what = seeds[0].url if len(seeds) == 1 else counted(len(seeds), "seed")
+        pause = spoken_time(min(intervals)) + " or more" * (len(intervals) > 1)
+        note(f"Crawling {what}, with {pause} between requests to a host (Ctrl-C stops)")
+
+
 @contextmanager
 def showing_progress(stop: threading.Event) -> Iterator[Callable[["Progress"], None]]:
-    next_line_at, told = time.monotonic() + _LINE_EVERY_S, None
+    pause_s, longest_pause_s = _LINE_EVERY_S
+    next_line_at, told = time.monotonic() + pause_s, None
 
     def show(progress: "Progress") -> None:
-        nonlocal next_line_at, told
+        nonlocal next_line_at, pause_s, told
         counts, _, received_bytes, waiting = progress
         line = f"{_counts(counts)}; {with_prefix(received_bytes, 'B')}"
         total = sum(counts.values())
@@ -39,7 +49,8 @@ def showing_progress(stop: threading.Event) -> Iterator[Callable[["Progress"], N
         if waiting and waiting != told:
             note(f"Waiting for the next host. {(told := waiting)}")
         if not sys.stderr.isatty() and time.monotonic() >= next_line_at:
-            next_line_at += _LINE_EVERY_S
+            pause_s = min(3 * pause_s, longest_pause_s)
+            next_line_at = time.monotonic() + pause_s
             note(line)
 
     with progress_bar() as bar:

@@ -2,6 +2,7 @@ import csv
 import io
 import random
 
+import lxml.html
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
@@ -107,7 +108,7 @@ def test_what_pages_declare_stands_beside_what_was_derived(archive):
 @pytest.mark.embedded
 @pytest.mark.parametrize("name", ["pywb-iana.warc.gz", "swb-blackbook.warc.gz"])
 def test_the_figures_match_a_count_made_with_warcio(archive, test_data, name):
-    files = {}
+    files, pages = {}, {}
     with (test_data / "warcs" / name).open("rb") as file:
         for record in ArchiveIterator(file):
             if record.http_headers and record.rec_type in ("response", "revisit"):
@@ -116,8 +117,10 @@ def test_the_figures_match_a_count_made_with_warcio(archive, test_data, name):
                     record.rec_headers["WARC-Payload-Digest"],
                 )
                 if record.http_headers.get_statuscode() == "200":
-                    size = len(record.content_stream().read())
+                    size = len(body := record.content_stream().read())
                     files.setdefault(key, (size, record.http_headers))
+                    if body.strip() and "html" in record.http_headers.get("Content-Type", ""):
+                        pages[key] = lxml.html.document_fromstring(body)
     by_digest = {digest: size for (_, digest), (size, _) in files.items() if size}
     archive.ingest(test_data / "warcs" / name)
     survey = archive.api("survey")
@@ -130,6 +133,16 @@ def test_the_figures_match_a_count_made_with_warcio(archive, test_data, name):
         if headers.get("Content-Type", "").startswith("image/") or url.endswith(".ico")
     ]
     assert column(survey["types"], "type", "files")["images"] == len(images)
+    declaring = column(survey["declarations"], "element", "pages")
+    lower = "translate(@name, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz')"
+    paths = {
+        name: f"//meta[{lower}='{name}']/@content" for name in ("author", "description", "keywords")
+    }
+    for element, path in (paths | {"title": "//title"}).items():
+        assert declaring[element] == sum(
+            bool(p.xpath(f"normalize-space({path})")) for p in pages.values()
+        )
+    assert declaring["cookies"] == sum("Set-Cookie" in files[key][1] for key in pages)
 
 
 @pytest.mark.parametrize("is_kept", [False, True])

@@ -49,18 +49,27 @@ def warc_date(instant: float) -> str:
     return datetime.fromtimestamp(instant, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
-def write_warcinfo(
-    output: IO[bytes], name: str, now: float, settings: Settings, more: dict[str, object]
-) -> None:
-    block = {
+def crawl_info(settings: Settings, headers: dict[str, str]) -> dict[str, object]:
+    """Who crawls, and within what limits. Each site's own terms are in its metadata records."""
+    return {
         "software": f"warcport/{version('warcport')}",
         "format": "WARC File Format 1.1",
         "conformsTo": "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/",
         "operator": settings.institution or settings.repository_name,
         "hostname": socket.gethostname(),
+        "http-header-user-agent": headers["User-Agent"],
+        "http-header-from": headers.get("From"),
+        "robots": "obey",
+        "timeout-seconds": settings.crawl_timeout_seconds,
+        "connections-per-address": settings.crawl_connections_per_address,
+        "requests-per-address": settings.crawl_requests_per_address,
+        "deny": " ".join(zone.written for zone in settings.crawl_deny),
     }
+
+
+def write_warcinfo(output: IO[bytes], name: str, now: float, block: dict[str, object]) -> None:
     fields = {"WARC-Type": "warcinfo", "WARC-Date": warc_date(now), "WARC-Filename": name}
-    write_exact(output, fields | {"Content-Type": _FIELDS}, [field_lines(block | more)].__iter__)
+    write_exact(output, fields | {"Content-Type": _FIELDS}, [field_lines(block)].__iter__)
 
 
 def write_visit(output: IO[bytes], visit: Visit) -> None:

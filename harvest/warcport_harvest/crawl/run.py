@@ -13,6 +13,7 @@ from warcport_harvest.crawl.following import Follower, LinkScore, breadth_first
 from warcport_harvest.crawl.identity import request_headers
 from warcport_harvest.crawl.ledger import Ledger
 from warcport_harvest.crawl.outcomes import Recorder
+from warcport_harvest.crawl.recording import crawl_info
 from warcport_harvest.crawl.report import CrawlReport, Progress
 from warcport_harvest.crawl.scopes import Scopes
 from warcport_harvest.crawl.spool import Spool
@@ -66,8 +67,7 @@ def crawl(
     deadline = None if order.time_limit_s is None else clock() + order.time_limit_s
     ending = Ending(stop or threading.Event(), deadline, order.keeps_running)
     headers = request_headers(archive.settings, base_url)
-    warcinfo: dict[str, object] = {"robots": "obey", "http-header-from": headers.get("From")}
-    warcinfo["http-header-user-agent"] = headers["User-Agent"]
+    warcinfo = crawl_info(archive.settings, headers)
     with (
         enlisted(catalog) as me,
         closing(Spool(archive, actor, me, clock, warcinfo)) as spool,

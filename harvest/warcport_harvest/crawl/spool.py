@@ -134,7 +134,7 @@ class Spool:
         file = path.open("xb")
         try_lock(file.fileno())
         sync(self.folder)
-        write_warcinfo(file, name, now, settings, {"isPartOf": collection} | self._warcinfo)
+        write_warcinfo(file, name, now, self._warcinfo | {"isPartOf": collection})
         spool_id = spools.add_spool(tx, name, collection, socket.gethostname(), self._crawler_id)
         return _Warc(spool_id, collection, path, file, time.monotonic() + self._age_s)
 

@@ -46,9 +46,10 @@ _LAYOUT = Layout(
 )
 _NO_TERMS = ("url", "collection", "note", "name", "links", "linked_from")
 _DATES = ("start", "end")
-# A fragment follows its URL without a space, and `#N/A` is a spreadsheet's.
 _COMMENT = re.compile(
-    r"""(?m)^[ \t]*"?#(?![ \t]*(?:[,;\t]|url\b.?[,;\t])).*|(?<=\S)[ \t]+# [^,;\t"\n]*$"""
+    r"""(?mix) ^[ \t]*"?\#(?!(?:[0-9]*|n/a|ref!|\ ?url)"?[,;\t]).*  # Not a cell such as #3.
+    | (?<=\S)[ \t]+\#\ [^,;\t"\n]*$  # A fragment follows its URL without a space.
+    """
 )
 
 

@@ -11,7 +11,10 @@ from warcport_harvest.lists.sheets import SEPARATORS, Sheet, read_sheets
 from warcport_schemas.errors import ArchiveError, InvalidInput
 
 _MAX_LISTED = 20
-_URL = re.compile(r"(?i)[<\"]?(?:https?://|www\.)\S|[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}(?:[/:]\S*)?$")
+_URL = re.compile(
+    r"(?i)[<\"]?(?:https?://|www\.)\S"
+    r"|(?:[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|localhost)(?:[/:]\S*)?$"
+)
 
 
 class Line(NamedTuple):

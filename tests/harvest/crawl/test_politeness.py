@@ -4,6 +4,7 @@ import itertools
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 
 import pytest
@@ -92,6 +93,20 @@ def test_hosts_on_one_server_share_its_cap(new_archive, web):
     assert outcomes(web.crawl(archive, *hosts, interval=0.3)) == (12, 0, 0, 0)
     assert most_at_once(web.log) == 2
     assert web.log[-1].started - web.log[0].started >= 23 * 0.03
+
+
+def test_the_cap_of_a_server_holds_across_crawlers_and_collections(archive, web):
+    hosts = [f"h{n}.example" for n in range(8)]
+    for host in hosts:
+        web.add(host, {"*": slowly((200, HTML, ""), 0.1)}, "127.0.2.1")
+    with ThreadPoolExecutor() as threads:
+        crawls = [
+            threads.submit(web.crawl, archive, *some, collection=name, interval=0.1)
+            for name, some in {"one": hosts[:5], "other": hosts[3:]}.items()
+        ]
+    assert [one.result().fetched for one in crawls] == [5, 5]
+    assert most_at_once(web.log) == 2
+    assert min(gap for host in hosts for gap in web.gaps(host)) >= 0.1
 
 
 def test_requests_to_one_server_are_spread_over_the_interval(new_archive, web):

@@ -38,7 +38,7 @@ def workbook(rows):
         saved(ROWS),
         saved([["Sites for 2030"], [], *ROWS, [""] * 7], ";", "utf-8-sig"),
         saved(ROWS, "\t", "utf-16"),
-        saved([["#", *ROWS[0]], ["1", *ROWS[1]], ["2", *ROWS[2]]]),
+        saved([["#", *ROWS[0]], ["#1", *ROWS[1]], ["#2", *ROWS[2]]]),
         workbook(ROWS),
     ],
     ids=["csv", "titled", "unicode text", "numbered", "xlsx"],
@@ -58,6 +58,13 @@ def test_a_text_list_may_have_comments_gaps_and_repeats(encoding):
     text += "<https://b.example/資料>  # the second\r\nhttp://a.example/\r\n"
     assert [seed.url for seed in read(text.encode(encoding))] == [
         *("http://a.example/", "https://b.example/%E8%B3%87%E6%96%99")
+    ]
+
+
+def test_a_first_line_that_is_an_address_is_no_title():
+    assert [seed.url for seed in read(b"192.0.2.1:81\na.example")] == [
+        "http://192.0.2.1:81/",
+        "http://a.example/",
     ]
 
 
