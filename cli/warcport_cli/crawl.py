@@ -47,7 +47,7 @@ def crawl(
     named: Annotated[
         Texts,
         typer.Argument(
-            metavar="[SEED]...",
+            metavar="SEED",
             help="URLs, or text, CSV or xlsx lists of them. Otherwise the archive's seeds that "
             "are unfinished or due.",
         ),
