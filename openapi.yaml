@@ -372,6 +372,38 @@ paths:
         explode: true
         style: form
       - in: query
+        name: class
+        description: A class that a model has given. Repeat it for any of several.
+        schema:
+          type: array
+          maxItems: 100
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: quality
+        description: A verdict, or `strict`. Repeat it for any of several.
+        schema:
+          type: array
+          maxItems: 100
+          items:
+            type: string
+            enum:
+            - qualified
+            - not_html
+            - broken
+            - moved
+            - soft_404
+            - menu
+            - too_short
+            - too_repetitive
+            - strict
+        required: false
+        explode: true
+        style: form
+      - in: query
         name: from
         description: The first capture date. A year, a month, a day, an RFC 3339 time, or 4 to 14 digits
           of a timestamp.
@@ -535,6 +567,122 @@ paths:
       tags:
       - Records
       operationId: get_collections
+  /api/v1/records/{id}/signature:
+    get:
+      parameters:
+      - in: query
+        name: method
+        description: How the terms are chosen.
+        schema:
+          type: string
+          default: hybrid
+          enum:
+          - hybrid
+          - tfidf
+          - tf
+        required: false
+      - in: query
+        name: length
+        description: The number of terms.
+        schema:
+          type: integer
+          default: 10
+          minimum: 3
+          maximum: 15
+        required: false
+      responses:
+        '400':
+          $ref: '#/components/responses/Invalid'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Signature'
+        '401':
+          $ref: '#/components/responses/NoToken'
+        '404':
+          $ref: '#/components/responses/NotHeld'
+        '429':
+          $ref: '#/components/responses/TooMany'
+        '451':
+          $ref: '#/components/responses/Restricted'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '414':
+          $ref: '#/components/responses/TooLong'
+      summary: The terms that identify a document's main text
+      tags:
+      - Signatures
+      operationId: get_signature
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/refind:
+    get:
+      parameters:
+      - in: query
+        name: method
+        description: How the terms are chosen.
+        schema:
+          type: string
+          default: hybrid
+          enum:
+          - hybrid
+          - tfidf
+          - tf
+        required: false
+      - in: query
+        name: length
+        description: The number of terms.
+        schema:
+          type: integer
+          default: 10
+          minimum: 3
+          maximum: 15
+        required: false
+      - in: query
+        name: url
+        description: The dead link, also as people type it.
+        schema:
+          type: string
+        required: true
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 10
+          minimum: 1
+          maximum: 30
+        required: false
+      responses:
+        '400':
+          $ref: '#/components/responses/Invalid'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refound'
+        '401':
+          $ref: '#/components/responses/NoToken'
+        '429':
+          $ref: '#/components/responses/TooMany'
+        '451':
+          $ref: '#/components/responses/Restricted'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '414':
+          $ref: '#/components/responses/TooLong'
+      summary: Where a dead link's page has gone
+      description: Likely copies at other URLs. A URL of which no page is held gets 200, and no hits.
+      tags:
+      - Signatures
+      operationId: get_refind
   /api/v1/survey:
     get:
       parameters:
@@ -2605,6 +2753,8 @@ tags:
   description: What is held of a URL.
 - name: Records
   description: Search, Dublin Core and collections.
+- name: Signatures
+  description: Finding a page by its words.
 - name: Survey
   description: Statistics.
 - name: OpenSearch
@@ -3410,9 +3560,14 @@ components:
           type:
           - string
           - 'null'
+        classes:
+          type: array
+          items:
+            type: string
       required:
       - access
       - captured
+      - classes
       - collection
       - edited
       - id
@@ -3447,7 +3602,7 @@ components:
             $ref: '#/components/schemas/Hit'
         facets:
           type: object
-          description: By source, collection, site, language, type and year of capture.
+          description: By source, collection, site, language, type, class and year of capture.
           additionalProperties:
             type: array
             items:
@@ -3462,6 +3617,30 @@ components:
       - hits
       - next
       - total
+      additionalProperties: false
+    Quality:
+      type: object
+      properties:
+        verdict:
+          type: string
+          enum:
+          - qualified
+          - not_html
+          - broken
+          - moved
+          - soft_404
+          - menu
+          - too_short
+          - too_repetitive
+        reason:
+          type: string
+        strict:
+          type: boolean
+          description: Whether it qualifies, and its URL ends in .html or .htm or is a bare host.
+      required:
+      - reason
+      - strict
+      - verdict
       additionalProperties: false
     MetadataValue:
       type: object
@@ -3547,6 +3726,16 @@ components:
           - string
           - 'null'
           format: date-time
+        quality:
+          description: Null unless the caller may have the content.
+          anyOf:
+          - $ref: '#/components/schemas/Quality'
+          - type: 'null'
+        classes:
+          type: array
+          description: Those of its subjects that a classifier has given.
+          items:
+            type: string
         metadata:
           type: object
           description: Dublin Core, by element.
@@ -3556,6 +3745,7 @@ components:
               $ref: '#/components/schemas/MetadataValue'
       required:
       - access
+      - classes
       - collection
       - datestamp
       - edited
@@ -3566,6 +3756,7 @@ components:
       - link
       - metadata
       - oai_identifier
+      - quality
       - sets
       - source
       - url
@@ -3635,6 +3826,142 @@ components:
       required:
       - collections
       - next
+      additionalProperties: false
+    Signature:
+      type: object
+      properties:
+        id:
+          type: string
+        url:
+          type: string
+        method:
+          type: string
+          enum:
+          - hybrid
+          - tfidf
+          - tf
+        terms:
+          type: array
+          description: The best first. There are fewer if the page has too few words.
+          items:
+            type: string
+      required:
+      - id
+      - method
+      - terms
+      - url
+      additionalProperties: false
+    Copy:
+      type: object
+      properties:
+        id:
+          type: string
+        source:
+          type: string
+          description: '`local`, or the name of the partner that it was harvested from. Only a partner''s
+            hit lacks a URL, date, link, collection or type.'
+        url:
+          type:
+          - string
+          - 'null'
+        title:
+          type: string
+          description: Plain text.
+        snippet:
+          type: string
+          description: Escaped HTML, with matches in `<mark>`. Empty for a restricted document.
+        captured:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        link:
+          type:
+          - string
+          - 'null'
+        access:
+          type: string
+          enum:
+          - open
+          - onsite
+          - closed
+          - hidden
+        edited:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: When the archive redacted its content; null if it has not.
+        collection:
+          type:
+          - string
+          - 'null'
+        type:
+          type:
+          - string
+          - 'null'
+          enum:
+          - html
+          - text
+          - pdf
+          - office
+          - image
+          - audio
+          - video
+          - null
+        language:
+          type:
+          - string
+          - 'null'
+        classes:
+          type: array
+          items:
+            type: string
+        similarity:
+          type: number
+          description: How alike the two texts are, from 0 to 1.
+      required:
+      - access
+      - captured
+      - classes
+      - collection
+      - edited
+      - id
+      - language
+      - link
+      - similarity
+      - snippet
+      - source
+      - title
+      - type
+      - url
+      additionalProperties: false
+    Refound:
+      type: object
+      properties:
+        url:
+          type: string
+          description: The URL asked about, normalised.
+        record:
+          type:
+          - string
+          - 'null'
+          description: The version of it that was looked for; null if none is held.
+        terms:
+          type: array
+          description: Its signature.
+          items:
+            type: string
+        hits:
+          type: array
+          description: Likely copies at other URLs, the most alike first.
+          items:
+            $ref: '#/components/schemas/Copy'
+      required:
+      - hits
+      - record
+      - terms
+      - url
       additionalProperties: false
     SurveyType:
       type: object

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import cluster, coverage, crawl, ingest, quality, replay, rights, serving
+from benchmarks import cluster, coverage, crawl, ingest, learning, quality, replay, rights, serving
 
 SUITES = {
     "quality": quality.run,
@@ -16,6 +16,7 @@ SUITES = {
     "rights": rights.run,
     "crawl": crawl.run,
     "coverage": coverage.run,
+    "learning": learning.run,
     "cluster": cluster.run,
 }
 
@@ -32,10 +33,10 @@ options = parser.parse_args()
 chosen = options.suites or [suite for suite in SUITES if suite != "cluster"]
 if unknown := set(chosen) - set(SUITES):
     parser.error(f"there is no suite {unknown.pop()}")
-if {"quality", "replay", "cluster"} & set(chosen) and not options.data:
-    parser.error("quality, replay and cluster need --data or WARCPORT_TEST_DATA")
-if set(chosen) - {"serving", "replay", "rights", "crawl"} and not options.corpus:
-    parser.error("every suite but serving, replay, rights and crawl needs --corpus")
+if {"quality", "replay", "learning", "cluster"} & set(chosen) and not options.data:
+    parser.error("quality, replay, learning and cluster need --data or WARCPORT_TEST_DATA")
+if set(chosen) - {"serving", "replay", "rights", "crawl", "learning"} and not options.corpus:
+    parser.error("every suite but serving, replay, rights, crawl and learning needs --corpus")
 
 missed = False
 for suite in chosen:

@@ -8,6 +8,7 @@ import typer
 from warcport_cli.options import ArchiveOption, JsonOption, actor, open_archive
 from warcport_cli.output import print_json, print_table
 from warcport_schemas.collections import Collection, parse_collection_name, parse_optional_kinds
+from warcport_schemas.quality import Bar
 from warcport_schemas.rules import Access
 
 app = typer.Typer(help="Describe collections, and set their default access.", no_args_is_help=True)
@@ -26,6 +27,9 @@ def set_(
         str | None,
         typer.Option(metavar="KINDS", help="Also make records of: image,audio,video, or none."),
     ] = None,
+    oai_quality: Annotated[
+        Bar | None, typer.Option(help="Leave HTML pages that fall short of this out of OAI-PMH.")
+    ] = None,
     as_json: JsonOption = False,
     archive: ArchiveOption = None,
 ) -> None:
@@ -38,6 +42,8 @@ def set_(
     changes: dict[str, Any] = {key: t.strip() or None for key, t in texts.items() if t is not None}
     if access is not None:
         changes["default_access"] = access
+    if oai_quality is not None:
+        changes["oai_quality"] = oai_quality
     if media is not None:
         changes["media"] = parse_optional_kinds(media)
     with open_archive(archive, create=True) as opened:
@@ -71,4 +77,4 @@ def _print(collections: list[Collection]) -> None:
         vars(one) | {"access": one.default_access, "media": ",".join(sorted(one.media)) or None}
         for one in collections
     )
-    print_table(["name", "access", "media", "title", "description"], rows)
+    print_table(["name", "access", "media", "oai_quality", "title", "description"], rows)

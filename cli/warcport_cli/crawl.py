@@ -84,6 +84,8 @@ def crawl(
     end: Annotated[Text, _term("DATE", "The last day.")] = None,
     hours: Annotated[Text, _term("FROM-TO", "When it may run, such as 22:00-06:00.")] = None,
     avoid: Annotated[Text, _term("WHAT", "actions, traps or nothing; else both.")] = None,
+    focus: Annotated[Text, _term("CLASS", "Go after pages of this class first.")] = None,
+    focus_method: Annotated[Text, _term("METHOD", "links (the default), or rules.")] = None,
     only_in_scope: Annotated[
         bool, _term("", "Fetch no requisites from other sites.", "--only-in-scope")
     ] = False,

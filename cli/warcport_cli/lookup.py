@@ -21,6 +21,7 @@ from warcport_schemas.errors import InvalidInput
 from warcport_schemas.media import Kind
 from warcport_schemas.partners import LOCAL
 from warcport_schemas.places import Scope
+from warcport_schemas.quality import MARKS
 from warcport_schemas.texts import counted
 from warcport_schemas.times import parse_span
 from warcport_schemas.urls import parse_typed_url
@@ -73,6 +74,10 @@ def search(
         list[str] | None, typer.Option(metavar="NAME", help="local, or a partner's name.")
     ] = None,
     kind: Annotated[list[Kind] | None, typer.Option("--type")] = None,
+    classes: Annotated[list[str] | None, typer.Option("--class", metavar="NAME")] = None,
+    quality: Annotated[
+        list[str] | None, typer.Option(metavar="VERDICT", help="qualified, strict, or a fault.")
+    ] = None,
     captured_from: Annotated[str | None, typer.Option("--from", metavar="DATE")] = None,
     captured_to: Annotated[str | None, typer.Option("--to", metavar="DATE")] = None,
     limit: Annotated[int, typer.Option(min=0, max=1000, help="The most hits to show.")] = 10,
@@ -86,8 +91,11 @@ def search(
     first, last = (
         None if date is None else parse_span(date) for date in (captured_from, captured_to)
     )
+    if unknown := set(quality or ()) - set(MARKS):
+        raise InvalidInput(f"{min(unknown)!r} is no quality. Use: {', '.join(MARKS)}.")
     filters = finding.filters_of(
-        collection or (), site or (), language or (), kind or (), first, last, source or ()
+        *(collection or (), site or (), language or (), kind or (), first, last),
+        *(source or (), classes or (), quality or ()),
     )
     with open_archive(archive) as opened, opened.catalog.reading() as tx:
         found = finding.search(

@@ -15,6 +15,7 @@ from warcport_cli import (
     edit,
     export,
     ingest,
+    learn,
     log,
     lookup,
     partner,
@@ -59,6 +60,7 @@ app.add_typer(refusal.app, name="refusal")
 app.add_typer(edit.app, name="edit")
 app.add_typer(partner.app, name="partner")
 app.add_typer(seed.app, name="seed")
+app.add_typer(learn.app, name="learn")
 app.add_typer(log.app, name="log")
 app.add_typer(tokens.app, name="token")
 app.add_typer(collection.app, name="collection")

@@ -84,8 +84,10 @@ def open_archive(folder: Path | None, *, create: bool = False) -> "Archive":
 def finish_erasing_for(archive: "Archive", files_in_place: list[str]) -> None:
     """Erase what a command has deleted, and say where its bytes are out of our reach."""
     from warcport_cli.output import warn
+    from warcport_harvest.learn.applying import finish_learning
     from warcport_index.crawls.spools import has_spools
     from warcport_index.work.erasing import finish_erasing, left_behind
+    from warcport_index.work.worker import finish_work
 
     for path in files_in_place:
         warn(f"{path} still holds the bytes. It is your own file, so warcport never changes it.")
@@ -98,6 +100,8 @@ def finish_erasing_for(archive: "Archive", files_in_place: list[str]) -> None:
                 "reached. If it visits this site, run this again when it has ended."
             )
     finish_erasing(archive)
+    if finish_learning(archive):  # An edit has brought a new text.
+        finish_work(archive)
 
 
 def base_url_of(archive: "Archive") -> str:

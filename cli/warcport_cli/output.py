@@ -12,6 +12,8 @@ from typing import Any, TextIO
 import typer
 
 from warcport_index.logs import is_json
+from warcport_schemas.errors import InvalidInput
+from warcport_schemas.spreadsheets import write_table
 
 # Text from archived pages must not be able to drive the terminal.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -76,6 +78,19 @@ def print_table(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) ->
             cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
         )
         say("  ".join(padded).rstrip())
+
+
+def print_rows(
+    columns: list[str], rows: Iterable[dict[str, Any]], as_json: bool, as_csv: bool
+) -> None:
+    if as_json and as_csv:
+        raise InvalidInput("Give --json or --csv, not both.")
+    if as_json:
+        print_json(list(rows))
+    elif as_csv:
+        write_table(columns, rows, stdout_as_file())
+    else:
+        print_table(columns, rows)
 
 
 @contextmanager

@@ -1,9 +1,8 @@
 """`warcport seed`."""
 
-from collections.abc import Iterable
 from enum import StrEnum
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -15,10 +14,8 @@ from warcport_cli.options import (
     open_archive,
     text_option,
 )
-from warcport_cli.output import print_json, print_table, say, stdout_as_file
+from warcport_cli.output import print_rows, say
 from warcport_schemas.collections import parse_collection_name
-from warcport_schemas.errors import InvalidInput
-from warcport_schemas.spreadsheets import write_table
 from warcport_schemas.urls import parse_typed_url
 
 app = typer.Typer(help="The seeds of crawls, and what came of them.", no_args_is_help=True)
@@ -38,17 +35,6 @@ def _name(collection: str | None) -> str | None:
     return None if collection is None else parse_collection_name(collection)
 
 
-def _print(columns: list[str], rows: Iterable[dict[str, Any]], as_json: bool, as_csv: bool) -> None:
-    if as_json and as_csv:
-        raise InvalidInput("Give --json or --csv, not both.")
-    if as_json:
-        print_json(list(rows))
-    elif as_csv:
-        write_table(columns, rows, stdout_as_file())
-    else:
-        print_table(columns, rows)
-
-
 @app.command("list")
 def list_(
     collection: Collection = None,
@@ -61,7 +47,7 @@ def list_(
 
     with open_archive(archive) as opened, opened.catalog.reading() as tx:
         listed = report_on(tx, list_seeds(tx, opened.settings, _name(collection)))
-    _print(["url", "collection", "state", "started", "due", *Outcome], listed, as_json, as_csv)
+    print_rows(["url", "collection", "state", "started", "due", *Outcome], listed, as_json, as_csv)
 
 
 @app.command()
@@ -81,7 +67,7 @@ def urls(
         seeds = seeds_at(tx, opened.settings, parse_typed_url(url), _name(collection))
         entries = (entry for seed in seeds for entry in entries_of(tx, seed))
         wanted = (entry for entry in entries if outcome in (None, entry["outcome"]))
-        _print(["url", "outcome", "time", "via", "reason"], wanted, as_json, as_csv)
+        print_rows(["url", "outcome", "time", "via", "reason"], wanted, as_json, as_csv)
 
 
 @app.command()
@@ -94,12 +80,12 @@ def candidates(
 ) -> None:
     """List the sites that crawled pages link to outside their scope, the most linked first."""
     from warcport_index.crawls.candidates import ranked_candidates
-    from warcport_index.crawls.seeds import check_known
+    from warcport_index.curation import check_known
 
     with open_archive(archive) as opened, opened.catalog.reading() as tx:
         check_known(tx, name := _name(collection))
         ranked = islice(ranked_candidates(tx, name), limit)
-        _print(["url", "links", "linked_from"], ranked, as_json, as_csv)
+        print_rows(["url", "links", "linked_from"], ranked, as_json, as_csv)
 
 
 @app.command()

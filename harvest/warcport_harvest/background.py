@@ -7,6 +7,7 @@ import threading
 import time
 from pathlib import Path
 
+from warcport_harvest.learn.applying import learn_until
 from warcport_harvest.partners.schedule import sync_on_schedule
 from warcport_index.archive import Archive, read_settings
 from warcport_index.logs import configure_logs
@@ -15,8 +16,9 @@ from warcport_schemas.errors import ArchiveError
 
 
 def work_in_background(archive: Archive, stop: threading.Event) -> None:
-    """A sync is not waited for at the end: it resumes from its last page."""
+    """A sync and a model are not waited for at the end: each resumes where it was."""
     threading.Thread(target=sync_on_schedule, args=(archive, stop), daemon=True).start()
+    threading.Thread(target=learn_until, args=(archive, stop), daemon=True).start()
     work_and_erase_until(archive, stop)
 
 

@@ -28,6 +28,7 @@ class Content(NamedTuple):
     description: str
     encoding: str | None
     declared: str | None
+    quality: str
     text: bytes
 
 
@@ -38,12 +39,12 @@ class Text(NamedTuple):
 
 def pack(extract: Extract, digest: bytes, media_type: str) -> Content:
     """The id covers how the payload was read, since other headers can make it read otherwise."""
-    description = _JSON.encode(extract.description)
+    description, quality = _JSON.encode(extract.description), extract.quality.value
     text = b"\0".join([extract.main_text.encode(), extract.other_text.encode()])
-    content_id = fingerprint(digest.hex(), media_type, extract.encoding or "", description)
+    content_id = fingerprint(digest.hex(), media_type, extract.encoding or "", description, quality)
     declared = None if extract.declared is None else _JSON.encode(extract.declared)
     packed = _PER_THREAD.compressor.compress(text)
-    return Content(content_id, description, extract.encoding, declared, packed)
+    return Content(content_id, description, extract.encoding, declared, quality, packed)
 
 
 def unpack_description(packed: str) -> Description:

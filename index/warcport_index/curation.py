@@ -1,5 +1,7 @@
 """Changing collections, and publishing every record again."""
 
+from dataclasses import replace
+
 from warcport_index.archive import Archive
 from warcport_index.audit.events import Event, Subject, log
 from warcport_index.catalog.jobs import Task
@@ -10,9 +12,17 @@ from warcport_index.records.publishing import publish_summaries
 from warcport_index.work.jobs import add_job, add_sweeps
 from warcport_schemas.collections import Collection
 from warcport_schemas.dublin_core import MAPPING_VERSION
+from warcport_schemas.errors import NoSuchThing
 from warcport_schemas.identifiers import collection_id
 from warcport_schemas.places import EVERYWHERE
 from warcport_schemas.settings import Settings
+
+
+def check_known(tx: Reading, collection: str | None) -> None:
+    if collection is not None and collection not in tx.policy.collections:
+        raise NoSuchThing(
+            f"There is no collection named {collection!r}. See `warcport collection list`."
+        )
 
 
 def save_collection(tx: Writing, actor: str, collection: Collection) -> None:
@@ -23,12 +33,12 @@ def save_collection(tx: Writing, actor: str, collection: Collection) -> None:
     tx.run(collections.delete().where(collections.c.name == collection.name))
     tx.run(collections.insert(), **row)
     tx.policy_changed()
-    facts = {name: row.pop(name) or None for name in ("default_access", "media")}
+    facts = {name: row.pop(name) or None for name in ("default_access", "media", "oai_quality")}
     log(tx, actor, Event(Subject.COLLECTION, key, "edited" if before else "added", facts, row))
     if before is None:
         return
     publish_summaries(tx, [key])
-    if (before.default_access, before.media) != (collection.default_access, collection.media):
+    if replace(before, title=collection.title, description=collection.description) != collection:
         add_sweeps(tx, [(EVERYWHERE, collection.name)])
 
 

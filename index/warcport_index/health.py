@@ -5,6 +5,7 @@ from typing import Any
 from warcport_index.archive import Archive
 from warcport_index.catalog.search_indexes import Indexes, indexes_of
 from warcport_index.curation import reasons_to_republish
+from warcport_index.learning.pending import has_learning
 from warcport_index.partners.registry import list_partners
 from warcport_index.search.engine import SearchOffline
 from warcport_index.work.erasing import has_erasing
@@ -18,7 +19,7 @@ def health_of(archive: Archive) -> dict[str, Any]:
     with archive.catalog.reading() as tx:
         indexes = indexes_of(tx)
         to_republish = reasons_to_republish(tx, archive.settings)
-        is_working = bool(backlog_of(tx)) or has_erasing(tx)
+        is_working = bool(backlog_of(tx)) or has_erasing(tx) or has_learning(tx)
     degraded = [*filter(None, [_search_trouble(archive, indexes)]), *to_republish]
     return {"status": "degraded" if degraded else "ok", "degraded": degraded, "working": is_working}
 

@@ -8,6 +8,7 @@ from warcport_schemas.explanation import Outcome
 from warcport_schemas.identifiers import Level
 from warcport_schemas.media import Kind
 from warcport_schemas.places import Scope
+from warcport_schemas.quality import Verdict
 from warcport_schemas.reply_fields import (
     described,
     flag,
@@ -166,6 +167,12 @@ class MetadataValue(Schema):
     origin = one_of(Origin)
 
 
+class Quality(Schema):
+    verdict = one_of(Verdict)
+    reason = text()
+    strict = flag("Whether it qualifies, and its URL ends in .html or .htm or is a bare host.")
+
+
 class Record(Schema):
     id = text()
     source = text(_SOURCE)
@@ -180,6 +187,8 @@ class Record(Schema):
     edited = time(_EDITED)
     first_capture = time()
     last_capture = time()
+    quality = one(Quality, "Null unless the caller may have the content.", nullable=True)
+    classes = texts("Those of its subjects that a classifier has given.")
     metadata = fields.Dict(
         fields.String(), many(MetadataValue), **described("Dublin Core, by element.", False)
     )
@@ -216,6 +225,7 @@ class Hit(Schema):
     collection = text(nullable=True)
     type = one_of(Kind, nullable=True)
     language = text(nullable=True)
+    classes = texts()
 
 
 class FacetValue(Schema):
@@ -229,7 +239,9 @@ class SearchResults(Schema):
     facets = fields.Dict(
         fields.String(),
         many(FacetValue),
-        **described("By source, collection, site, language, type and year of capture.", False),
+        **described(
+            "By source, collection, site, language, type, class and year of capture.", False
+        ),
     )
     next = next_cursor()
 

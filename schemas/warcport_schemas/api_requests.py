@@ -8,6 +8,7 @@ from marshmallow import Schema, ValidationError, fields, post_load, pre_load, va
 from warcport_schemas.errors import InvalidInput
 from warcport_schemas.media import Kind
 from warcport_schemas.places import Scope
+from warcport_schemas.quality import MARKS
 from warcport_schemas.rules import parse_media_pattern
 from warcport_schemas.times import parse_span
 from warcport_schemas.urls import parse_typed_url
@@ -37,12 +38,13 @@ def choice(choices: list[str], meaning: str) -> fields.String:
     )
 
 
-def _several(meaning: str, choices: list[str] | None = None) -> fields.List[str]:
+def _several(meaning: str, choices: list[str] | None = None, **options: Any) -> fields.List[str]:
     return fields.List(
         fields.String(validate=validate.OneOf(choices) if choices else None),
         load_default=list,
         validate=validate.Length(max=100),
         metadata={"description": f"{meaning} Repeat it for any of several."},
+        **options,
     )
 
 
@@ -120,6 +122,8 @@ class SearchQuery(_Paged):
     source = _several("`local` for this archive's records, or a partner's name.")
     language = _several("A language, such as `ja`.")
     type = _several("A type of document.", [kind.value for kind in Kind])
+    classes = _several("A class that a model has given.", data_key="class")
+    quality = _several("A verdict, or `strict`.", [mark.value for mark in MARKS])
     captured_from = Parsed(parse_span, f"The first capture date. {_DATE_FORMS}", data_key="from")
     captured_to = Parsed(parse_span, "The last capture date, inclusive.", data_key="to")
     year = fields.Integer(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from warcport_schemas.errors import InvalidInput
 from warcport_schemas.media import OPTIONAL_KINDS, Kind
+from warcport_schemas.quality import Bar
 from warcport_schemas.rules import Access
 
 DEFAULT_COLLECTION = "default"
@@ -20,6 +21,8 @@ class Collection:
     default_access: Access = Access.OPEN
     #: The optional kinds that get records here.
     media: frozenset[Kind] = frozenset()
+    #: HTML pages that fall short of this are left out of OAI-PMH.
+    oai_quality: Bar = Bar.ANY
 
     def describes(self, kind: Kind) -> bool:
         return kind not in OPTIONAL_KINDS or kind in self.media

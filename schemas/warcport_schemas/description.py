@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from warcport_schemas.quality import Verdict
+
 
 class Origin(StrEnum):
     """Who supplied a value: a curator, the page itself, or our own analysis."""
@@ -22,6 +24,10 @@ class Value(NamedTuple):
 Description = dict[str, list[Value]]
 
 
+def first_text(description: Description, element: str) -> str | None:
+    return next((value.text for value in description.get(element, ())), None)
+
+
 @dataclass(frozen=True)
 class Extract:
     """What a payload says of itself. It does not depend on the URL or the time of capture.
@@ -38,3 +44,4 @@ class Extract:
     encoding: str | None = None
     #: For HTML, the length of each thing that the survey counts and the page declares.
     declared: dict[str, int] | None = None
+    quality: Verdict = Verdict.NOT_HTML

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from warcport_schemas.access import Decision
 from warcport_schemas.description import Description, Origin, Value
 from warcport_schemas.identifiers import site_id
+from warcport_schemas.learning import Learned, classes_among
 from warcport_schemas.links import capture_link, record_link
 from warcport_schemas.media import Kind
+from warcport_schemas.quality import Verdict
 from warcport_schemas.rules import Access
 from warcport_schemas.standing import Standing
 from warcport_schemas.times import day_of
@@ -57,6 +59,15 @@ class Document:
     extracted: Description
     content_id: bytes | None
     edit: EditNotice | None
+    quality: Verdict
+    #: Whether its collection's bar lets harvesters have it.
+    is_harvestable: bool
+    #: None until the models in force have seen this content. It is in `extracted` already.
+    learned: Learned | None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return classes_among(self.extracted, self.learned) if self.learned else ()
 
     @property
     def host(self) -> str:

@@ -59,6 +59,14 @@ def is_record_id(text: str) -> bool:
     return _RECORD_ID.fullmatch(text) is not None
 
 
+def share_before(record_id: str) -> float:
+    """About how many of all ids sort before this one, from 0 to 1."""
+    if not is_record_id(record_id):
+        return 1
+    in_order = sorted(_BASE32)
+    return sum(in_order.index(char) / 32 ** (n + 1) for n, char in enumerate(record_id[:3]))
+
+
 def oai_identifier(repository: str, record_id: str) -> str:
     return f"oai:{repository}:{record_id}"
 

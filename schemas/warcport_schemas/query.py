@@ -37,7 +37,7 @@ _STOP_WORDS_TEXT = """
     very was we were what when where whether which while who whom whose why will with within would
     yet you your yours
 """
-_STOP_WORDS = frozenset(_STOP_WORDS_TEXT.split())
+STOP_WORDS = frozenset(_STOP_WORDS_TEXT.split())
 
 
 class QueryTooLong(ValueError):
@@ -220,7 +220,7 @@ def _any_word(items: list[_Item], *, asks: bool) -> Query:
             terms += (Term(piece, item.field) for piece in _pieces(item.text))
 
     pieces = [piece for item in wanted if item.is_plain for piece in _pieces(item.text)]
-    telling = [piece for piece in pieces if piece not in _STOP_WORDS]
+    telling = [piece for piece in pieces if piece not in STOP_WORDS]
     # "to be or not to be" has only stop words to go by.
     terms += map(Term, telling if telling or terms else pieces)
     return Query(
@@ -233,7 +233,7 @@ def _any_word(items: list[_Item], *, asks: bool) -> Query:
 def _without_stray_hyphens(items: list[_Item], *, asks: bool) -> list[_Item]:
     """Take the hyphen for punctuation in "at -40 degrees" and "the boundary -layer effect"."""
     plain = [n for n, item in enumerate(items) if item.is_plain and item not in (_OR, _AND)]
-    is_sentence = asks or any(items[n].text.lower() in _STOP_WORDS for n in plain)
+    is_sentence = asks or any(items[n].text.lower() in STOP_WORDS for n in plain)
     last_word = max(plain, default=-1)
 
     def is_stray(n: int, item: _Item) -> bool:
@@ -264,7 +264,7 @@ def _is_word_char(char: str) -> bool:
 def _hints(pieces: list[str]) -> Iterator[str]:
     """What else speaks for a match: neighbouring words together, and single ideographs."""
     for pair in pairwise(pieces):
-        if _STOP_WORDS.isdisjoint(pair) and not re.search(f"[{UNSPACED}]", "".join(pair)):
+        if STOP_WORDS.isdisjoint(pair) and not re.search(f"[{UNSPACED}]", "".join(pair)):
             yield " ".join(pair)
     for piece in pieces:
         if len(piece) > 1:

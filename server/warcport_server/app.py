@@ -23,6 +23,7 @@ from warcport_server.api import (
     records,
     requests,
     rules,
+    signatures,
     survey,
 )
 from warcport_server.api.blueprint import document_shared_parts
@@ -90,7 +91,7 @@ def app_for(archive: Archive, resolver: Resolver | None = None) -> Flask:
     )
     api = _Api(app, spec_kwargs={"info": {"description": _DESCRIPTION}})
     document_shared_parts(api)
-    public = lookups, records, survey, opensearch, replay, memento, cdx
+    public = lookups, records, signatures, survey, opensearch, replay, memento, cdx
     for documented in (*public, requests, rules, curation, operations):
         api.register_blueprint(documented.blueprint)
     app.register_blueprint(endpoint.blueprint)

@@ -98,6 +98,7 @@ def test_a_collection_is_described_and_keeps_what_is_not_given(warcport):
             "description": "Ward offices.",
             "default_access": "onsite",
             "media": ["image"],
+            "oai_quality": "any",
         }
     ]
 

@@ -73,6 +73,8 @@ FOR_ANYONE = {
     "GET /api/v1/captures": api(f"captures?url={URL}"),
     "GET /api/v1/search": api("search", "search?q=here", "search?q=markedtitle"),
     "GET /api/v1/records/<id>": api("records/{document}", "records/{site}", "records/{collection}"),
+    "GET /api/v1/records/<id>/signature": api("records/{document}/signature"),
+    "GET /api/v1/refind": api(f"refind?url={URL}", "refind?url=open.example"),
     "GET /api/v1/collections": api("collections"),
     "GET /api/v1/survey": api(
         "survey", "survey?collection=markedcollection", "survey?format=csv&growth=10"
@@ -137,7 +139,7 @@ FOR_CURATORS = {
 }
 
 #: Whether the public gets the same from these would itself tell something, so it is not told.
-NEVER_SHARED = ("/api/v1/search", "/api/v1/progress", "/cdx", "/opensearch/results")
+NEVER_SHARED = re.compile("/api/v1/(search|progress|refind|.*/signature)|/cdx|/opensearch/results")
 
 MESSAGE = {"markedmessage"}
 RECORD = MESSAGE | {"markedtitle", "markedcollection"}
@@ -290,7 +292,7 @@ def check_browser_rules(found, public):
             assert headers["cross-origin-resource-policy"] == "same-origin", key
             assert headers["cache-control"] == "no-store", key
             assert "allow-scripts" not in headers.get("content-security-policy", ""), key
-        elif status == 200 and not key[1].startswith(NEVER_SHARED):
+        elif status == 200 and not NEVER_SHARED.match(key[1]):
             assert headers == public[key][1], key
             assert headers["access-control-allow-origin"] == "*", key
 

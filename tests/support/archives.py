@@ -17,6 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support import warcs
 from tests.support.oai import OaiClient
 from warcport_harvest.ingest.pipeline import ingest
+from warcport_harvest.learn.applying import finish_learning
 from warcport_index import curation
 from warcport_index.archive import Archive
 from warcport_index.rights import rules
@@ -171,6 +172,7 @@ class LocalArchive(Client):
 
     def work(self):
         finish_erasing(self.archive)
+        finish_learning(self.archive)
         finish_work(self.archive, everything=True)
 
 

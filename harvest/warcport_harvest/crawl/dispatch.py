@@ -16,7 +16,7 @@ from warcport_index.crawls.earlier import Earlier, earlier_capture, is_deleted
 from warcport_index.crawls.frontier import Entry
 from warcport_index.crawls.hosts import Lease, defer_queues, release, save_host, state_of_queue
 from warcport_index.crawls.robots_files import RobotsFile
-from warcport_index.crawls.seeds import spend_page
+from warcport_index.crawls.seeds import pages_spent, spend_page
 from warcport_index.rights.refusals import refusals_over
 from warcport_schemas.crawling.entries import Role, State
 from warcport_schemas.crawling.terms import Pace, Seed
@@ -30,6 +30,10 @@ REST_S = 3600
 #: Added to the rank of a URL whose robots.txt cannot be read, so that others go first.
 _LAST_RANK = 1e12
 _MAX_STEPS = 100
+#: A focused crawl fetches only from the best so many URLs: a tenth of what is left of its budget.
+_SHARE_IN_REACH = 10
+_MAX_IN_REACH = 1000
+_YIELD_S = 0.6
 _ROBOTS_CACHE_BYTES = 32 * 2**20
 
 
@@ -115,6 +119,8 @@ class Dispatcher:
             reason = "It is disallowed in its site's robots.txt."
             frontier.settle(tx, entry, seed, State.EXCLUDED, reason, now)
             return None
+        if _must_yield(tx, entry, seed, lease, now):
+            return _Pause(now + _YIELD_S + pace.interval_s)
         is_paid = _pay_for(tx, entry, seed, lease, now)
         return Job(entry.url, seed, entry, pace, robots.delay_s) if is_paid else None
 
@@ -192,6 +198,18 @@ def _without_robots(
     else:
         return _Pause(now + REST_S, reason, is_rest=True)
     return None
+
+
+def _must_yield(tx: Writing, entry: Entry, seed: Seed, lease: Lease, now: float) -> bool:
+    """A focused crawl must not spend its budget on poor pages merely because their host is free."""
+    terms = seed.terms
+    if terms.focus is None or terms.pages is None or entry.role != Role.PAGE or entry.is_budgeted:
+        return False
+    if (left := terms.pages - pages_spent(tx, seed)) <= 0:
+        return False
+    most = min(left // _SHARE_IN_REACH + 1, _MAX_IN_REACH)
+    soon = now + 2 * terms.pace.interval_s + 2 * _YIELD_S
+    return frontier.count_better(tx, seed, entry, lease.host, soon, most) >= most
 
 
 def _pay_for(tx: Writing, entry: Entry, seed: Seed, lease: Lease, now: float) -> bool:

@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 from warcport_harvest.crawl import directives, hazards
 from warcport_harvest.describe.decoding import decode
+from warcport_harvest.describe.extract import Unreadable, extract
 from warcport_harvest.describe.html_page import parse_html
 from warcport_harvest.describe.sniff import sniff_media_type
 from warcport_harvest.ingest.reading import Reader
+from warcport_harvest.learn.pages import Page, page_from
 from warcport_harvest.links.css import references_in_css
-from warcport_harvest.links.html import references_in_html, refresh_in
+from warcport_harvest.links.html import base_of, references_in_html, refresh_in
 from warcport_harvest.links.references import Reference
 from warcport_harvest.links.scripts import references_in_script
 from warcport_harvest.links.spelling import resolve_link
@@ -28,6 +30,7 @@ from warcport_index.warc.streams import PlainStream, Span
 from warcport_index.warc.volume import FileRange
 from warcport_schemas.crawling.entries import Role, entry_key
 from warcport_schemas.crawling.terms import MAX_HOST_CHARS, Hazard
+from warcport_schemas.description import Extract
 from warcport_schemas.identifiers import fingerprint
 from warcport_schemas.media import Kind, kind_of
 from warcport_schemas.urls import join_url, split_url
@@ -59,7 +62,8 @@ class Findings:
     digest: bytes
     media_type: str
     said: directives.Directives = field(default_factory=directives.Directives)
-    title: str = ""
+    #: Set for a focused crawl.
+    page: Page | None = None
     links: list[Link] = field(default_factory=list)
     #: Set for a page that may be part of an endless space.
     likeness: bytes | None = None
@@ -96,7 +100,6 @@ class _Page:
     encoding: str = "utf-8"
     references: list[Reference] = field(default_factory=list)
     said: list[directives.Directive] = field(default_factory=list)
-    title: str = ""
     text: str | None = None
 
 
@@ -109,6 +112,7 @@ class Examination(NamedTuple):
     crawler_name: str
     this_year: int
     unchanged: Unchanged | None = None
+    wants_text: bool = False
 
     def run(self, reader: Reader) -> Findings:
         with response_in(self.path) as response:
@@ -130,11 +134,13 @@ class Examination(NamedTuple):
             try:
                 with reader.guard(0):
                     self._read(payload, found.media_type, content_type, page, reader)
+                    if self.wants_text:
+                        found.page = _as_page(self.url, payload, found.media_type, content_type)
             except Exception as error:  # Whatever a parser makes of one payload costs only that.
                 found.trouble = f"its parser failed with {type(error).__name__}"
         else:
             found.trouble = hopeless
-        found.said, found.title = directives.strictest(page.said), page.title
+        found.said = directives.strictest(page.said)
         found.links = self._links(page, response)
         if page.text is not None:
             others = [link.url for link in found.links if not hazards.space_of(link.url)]
@@ -172,10 +178,7 @@ class Examination(NamedTuple):
     ) -> Iterator[Reference]:
         tree, page.encoding = parse_html(payload, content_type, xhtml=media_type != "text/html")
         page.said += directives.in_meta_tags(tree, self.crawler_name)
-        if base := tree.css_first("base[href]"):
-            page.base = join_url(self.url, base.attributes["href"] or "") or self.url
-        if title := tree.css_first("title"):
-            page.title = " ".join(title.text()[:1000].split())
+        page.base = base_of(tree, self.url)
         yield from references_in_html(tree)
         if hazards.space_of(self.url):
             tree.strip_tags(["script", "style"])
@@ -199,7 +202,9 @@ class Examination(NamedTuple):
         best: dict[bytes, Link] = {}
         seen = set()
         for reference in references:
-            plain = reference._replace(address=reference.address.partition("#")[0], text="")
+            plain = reference._replace(
+                address=reference.address.partition("#")[0], text=reference.text[:1]
+            )
             if plain in seen or len(best) >= MAX_LINKS:
                 continue
             seen.add(plain)
@@ -222,12 +227,24 @@ class Examination(NamedTuple):
         return Link(url, key, role, text, is_nofollow, is_guess, is_forward, danger, with_session)
 
 
+def _as_page(url: str, payload: bytes, media_type: str, content_type: str | None) -> Page:
+    with suppress(Unreadable):
+        return page_from(url, extract(payload, media_type, content_type=content_type))
+    return page_from(url, Extract())
+
+
 def could_exist(url: str) -> bool:
     return 0 < len(url) <= _MAX_URL_CHARS and len(split_url(url).host) <= MAX_HOST_CHARS
 
 
 def _weakness(link: Link) -> tuple[bool, ...]:
-    return link.is_guess, link.role is Role.PAGE, not link.is_forward, link.is_nofollow
+    return (
+        link.is_guess,
+        link.role is Role.PAGE,
+        not link.is_forward,
+        link.is_nofollow,
+        not link.text,
+    )
 
 
 def _is_sitemap_or_feed(payload: bytes) -> bool:

@@ -9,6 +9,7 @@ from cachetools import LRUCache
 from warcport_harvest.crawl import hazards
 from warcport_harvest.crawl.examination import Findings, Link
 from warcport_harvest.crawl.scopes import Scopes, is_in_scope
+from warcport_harvest.learn.focus import Focus
 from warcport_index.catalog.transaction import Writing
 from warcport_index.crawls.candidates import add_candidates, site_of
 from warcport_index.crawls.frontier import Entry, Lead, admit, count_alike
@@ -18,7 +19,7 @@ from warcport_schemas.crawling.zones import zone_covering
 from warcport_schemas.identifiers import fingerprint
 from warcport_schemas.urls import split_url
 
-#: Given a page, one of its links to another page, and that link's depth. The greatest score on a
+#: Given a page, a link of it to another page, and that link's depth. The greatest score on a
 #: host is fetched first. It stays within a million either way.
 LinkScore = Callable[[Findings, Link, int], float]
 
@@ -33,6 +34,10 @@ _SESSION = "It has a session id. The same URL without one is collected instead."
 def breadth_first(page: Findings, link: Link, depth: int) -> float:
     """With calendars a little later."""
     return -depth - 2 * (hazards.space_of(link.url) is hazards.CALENDAR)
+
+
+def by_focus(focus: Focus) -> LinkScore:
+    return lambda page, link, _: focus.score(page.page, link.url, link.text) if page.page else 0
 
 
 def too_deep(seed: Seed) -> str:
@@ -55,9 +60,11 @@ class Source(NamedTuple):
 
 
 class Follower:
-    def __init__(self, scopes: Scopes, score: LinkScore, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, scopes: Scopes, score_for: Callable[[Seed], LinkScore], warn: Callable[[str], None]
+    ) -> None:
         self._scopes = scopes
-        self._score = score
+        self._score_for = score_for
         self._warn = warn
         #: Menus repeat most links. The round and the best rank that the catalog has heard of.
         self._settled: LRUCache[tuple[str, bytes], tuple[int, float]] = LRUCache(_REMEMBERED_LINKS)
@@ -100,7 +107,8 @@ class Follower:
         if link.is_forward:
             return Role(entry.role), entry.depth, min(entry.rank, entry.depth)
         if link.role is Role.PAGE:
-            return link.role, entry.depth + 1, -self._score(source.findings, link, entry.depth + 1)
+            score = self._score_for(source.seed)(source.findings, link, entry.depth + 1)
+            return link.role, entry.depth + 1, -score
         return link.role, entry.depth, _REQUISITE_RANK if link.role is Role.REQUISITE else 0
 
     def _owner(self, source: Source, link: Link, role: Role) -> Seed | None:

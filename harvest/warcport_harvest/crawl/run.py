@@ -6,10 +6,11 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from warcport_harvest.crawl.crawler import Crawler, Ending
 from warcport_harvest.crawl.dispatch import Dispatcher
-from warcport_harvest.crawl.following import Follower, LinkScore, breadth_first
+from warcport_harvest.crawl.following import Follower, LinkScore, breadth_first, by_focus
 from warcport_harvest.crawl.identity import request_headers
 from warcport_harvest.crawl.ledger import Ledger
 from warcport_harvest.crawl.outcomes import Recorder
@@ -18,6 +19,7 @@ from warcport_harvest.crawl.report import CrawlReport, Progress
 from warcport_harvest.crawl.scopes import Scopes
 from warcport_harvest.crawl.spool import Spool
 from warcport_harvest.crawl.visits import Visitor
+from warcport_harvest.learn.focus import focus_on
 from warcport_harvest.outgoing import Resolver, resolve_in_dns
 from warcport_index.archive import Archive
 from warcport_index.audit.events import WORKER
@@ -27,6 +29,7 @@ from warcport_index.crawls.crawlers import enlisted, take_duty
 from warcport_index.crawls.seeds import Standing
 from warcport_index.work.worker import ensure_index
 from warcport_schemas.crawling.terms import Seed, Written
+from warcport_schemas.learning import FocusMethod
 from warcport_schemas.times import rfc3339
 
 
@@ -57,7 +60,7 @@ def crawl(
     score: LinkScore = breadth_first,
     resolve: Resolver = resolve_in_dns,
 ) -> CrawlReport:
-    """`resolve` stands in for DNS."""
+    """`score` is for seeds without a focus. `resolve` stands in for DNS."""
     catalog, report = archive.catalog, CrawlReport()
     offset_s = catalog.time() - time.time()
 
@@ -68,6 +71,17 @@ def crawl(
     ending = Ending(stop or threading.Event(), deadline, order.keeps_running)
     headers = request_headers(archive.settings, base_url)
     warcinfo = crawl_info(archive.settings, headers)
+
+    @cache
+    def focused(name: str, method: FocusMethod) -> LinkScore:
+        return by_focus(focus_on(archive, name, method))
+
+    def score_for(seed: Seed) -> LinkScore:
+        terms = seed.terms
+        return score if terms.focus is None else focused(terms.focus, terms.focus_method)
+
+    for seed in order.seeds:  # A class that is not known stops it before anything is stored.
+        score_for(seed)
     with (
         enlisted(catalog) as me,
         closing(Spool(archive, actor, me, clock, warcinfo)) as spool,
@@ -75,9 +89,11 @@ def crawl(
         with catalog.writing() as tx:
             scopes = Scopes(_begin(tx, archive, order, actor, clock(), report))
             take_duty(tx, me, scopes.seeds)
+        for seed in scopes.seeds.values():
+            score_for(seed)
         ensure_index(archive)
         spool.recover()
-        follower = Follower(scopes, score, report.warnings.append)
+        follower = Follower(scopes, score_for, report.warnings.append)
         with (
             closing(Ledger(catalog, me, scopes, spool)) as ledger,
             closing(Visitor(archive, ledger, me, headers, resolve, clock)) as visitor,

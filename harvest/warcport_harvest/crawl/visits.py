@@ -188,7 +188,8 @@ class Visitor:
             unchanged = Unchanged(copy.path, held.content_type)
         via, year = entry and entry.via, datetime_of(int(made_at)).year
         role, name = entry and Role(entry.role), self._settings.crawler_name
-        examination = Examination(file.path, job.url, role, via, name, year, unchanged)
+        is_focused = job.seed.terms.focus is not None
+        examination = Examination(file.path, job.url, role, via, name, year, unchanged, is_focused)
         findings: Findings = await asyncio.wrap_future(self._readers.submit(examination))
         if entry is None and findings.trouble and status < 300:
             return Failed(f"Its answer is unreadable: {findings.trouble}.")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from warcport_harvest.describe.dates import w3cdtf
 from warcport_harvest.describe.language import choose_language
@@ -43,6 +44,15 @@ _FILE_DEFAULTS = {
 }
 
 
+class LinkShare(NamedTuple):
+    """How much of a page is links."""
+
+    share: float = 0
+    lines: int = 0
+    #: What is left of the main text without them, or at least its first few hundred bytes.
+    unlinked_main_bytes: int = 0
+
+
 @dataclass
 class Reading:
     """What the reader of one format found."""
@@ -53,6 +63,7 @@ class Reading:
     other_text: str = ""
     encoding: str | None = None
     declared: dict[str, int] | None = None
+    links: LinkShare = LinkShare()  # noqa: RUF009 (it is immutable)
 
 
 def file_statements(properties: Iterable[tuple[str, str]]) -> Statements:

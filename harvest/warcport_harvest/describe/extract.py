@@ -4,8 +4,10 @@ from warcport_harvest.describe.elements import Reading, describe
 from warcport_harvest.describe.html_page import read_html
 from warcport_harvest.describe.limits import Unreadable
 from warcport_harvest.describe.plain_text import read_text
-from warcport_schemas.description import Extract
+from warcport_harvest.learn.quality import verdict_on
+from warcport_schemas.description import Extract, first_text
 from warcport_schemas.media import Kind, kind_of
+from warcport_schemas.quality import Verdict
 
 __all__ = ["Unreadable", "extract", "has_text"]
 
@@ -36,6 +38,7 @@ def extract(
     *,
     content_type: str | None = None,
     content_language: str | None = None,
+    is_partial: bool = False,
 ) -> Extract:
     """Read a payload of a sniffed media type, given its HTTP headers of those names.
 
@@ -44,8 +47,13 @@ def extract(
     if not has_text(media_type):
         return Extract()
     reading = _read(payload, media_type, content_type)
+    description, verdict = describe(reading, content_language), Verdict.NOT_HTML
+    if kind_of(media_type) is Kind.HTML:
+        title, language = (first_text(description, name) for name in ("title", "language"))
+        verdict = Verdict.BROKEN if is_partial else verdict_on(reading, title or "", language)
     return Extract(
-        description=describe(reading, content_language),
+        description=description,
+        quality=verdict,
         main_text=reading.main_text,
         other_text=reading.other_text,
         encoding=reading.encoding,

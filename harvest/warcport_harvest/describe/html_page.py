@@ -8,12 +8,13 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from warcport_harvest.describe.declarations import declared_lengths
 from warcport_harvest.describe.decoding import decode
-from warcport_harvest.describe.elements import Reading
+from warcport_harvest.describe.elements import LinkShare, Reading
 from warcport_harvest.describe.html_metadata import html_statements
 from warcport_harvest.describe.layout import Layout, Role, lay_out
 from warcport_harvest.describe.lines import first_heading, join_lines
 from warcport_harvest.describe.main_content import main_lines
 
+_ENOUGH_BYTES = 500
 # To an HTML parser, <script/> opens a script that swallows the rest of the page.
 _EMPTY_RAW_TEXT = re.compile(rb"<(iframe|script|style|textarea|title)((?:\s[^<>]*)?)/>")
 
@@ -51,4 +52,15 @@ def read_html(payload: bytes, content_type: str | None, *, xhtml: bool) -> Readi
         other_text=join_lines(other),
         encoding=encoding,
         declared=declared_lengths(found, payload),
+        links=_link_share(layout, is_main),
     )
+
+
+def _link_share(layout: Layout, is_main: list[bool]) -> LinkShare:
+    unlinked = 0
+    for line, linked in compress(zip(layout.lines, layout.link_chars, strict=True), is_main):
+        unlinked += len(line.encode()) * max(len(line) - linked, 0) // (len(line) or 1)
+        if unlinked > _ENOUGH_BYTES:
+            break
+    share = sum(layout.link_chars) / (sum(map(len, layout.lines)) or 1)
+    return LinkShare(share, len(layout.lines) - layout.link_chars.count(0), unlinked)

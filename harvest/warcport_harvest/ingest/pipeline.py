@@ -18,6 +18,7 @@ from warcport_harvest.ingest.tasks import (
     RangeTask,
     Readers,
 )
+from warcport_harvest.learn.applying import finish_learning
 from warcport_index.archive import Archive
 from warcport_index.audit.events import WORKER
 from warcport_index.catalog.transaction import Reading
@@ -71,6 +72,10 @@ def ingest(
         run = _Run(archive, collection, pool, report, progress, range_bytes, actor)
         run.load(sources, in_place)
         run.describe_revisits()
+        try:
+            finish_learning(archive)
+        except ArchiveError as error:
+            report.errors.append(Finding(str(archive.folder), None, str(error)))
     finish_work(archive)
     try:
         erase_returned(archive, run.warc_ids)

@@ -102,6 +102,7 @@ class Reader:
                         media_type,
                         content_type=content_type,
                         content_language=_header(record, "content-language"),
+                        is_partial=record.is_partial,
                     )
                     return Described(media_type, pack(extracted, record.digest, media_type), [])
             except Unreadable as error:

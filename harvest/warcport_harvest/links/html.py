@@ -10,6 +10,7 @@ from warcport_harvest.links.references import Reference
 from warcport_harvest.links.scripts import guess_at, references_in_script
 from warcport_harvest.links.syntax import SRCSET_CANDIDATE, split_refresh
 from warcport_schemas.crawling.entries import Role
+from warcport_schemas.urls import join_url
 
 _Attributes = dict[str, str | None]
 
@@ -27,6 +28,11 @@ _NEEDED = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload",
 _NO_DOCUMENT = {"dns-prefetch", "preconnect", "pingback", "webmention", "edituri", "profile"}
 _METHOD_ATTRIBUTES = ("data-method", "data-turbo-method")
 _MAX_TEXT_CHARS = 200
+
+
+def base_of(tree: LexborHTMLParser, url: str) -> str:
+    base = tree.css_first("base[href]")
+    return (base and join_url(url, base.attributes["href"] or "")) or url
 
 
 def references_in_html(tree: LexborHTMLParser, *, is_nested: bool = False) -> Iterator[Reference]:

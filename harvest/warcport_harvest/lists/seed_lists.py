@@ -29,6 +29,8 @@ _HEADINGS = {
     "end": "end, end date, until, to",
     "hours": "hours",
     "avoid": "avoid",
+    "focus": "focus",
+    "focus_method": "focus method",
     **{name: name.replace("_", " ") for name in FLAGS},
     "files": "files",
     "volume": "volume",

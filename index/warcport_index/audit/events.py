@@ -25,6 +25,7 @@ class Subject(StrEnum):
     DELETION = "deletion"
     EDIT = "edit"
     LOG = "log"
+    MODEL = "model"
     PARTNER = "partner"
     RECORD = "record"
     REFUSAL = "refusal"

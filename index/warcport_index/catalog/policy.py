@@ -13,6 +13,7 @@ from warcport_schemas.access import Policy, RuleBook
 from warcport_schemas.collections import Collection
 from warcport_schemas.media import Kind
 from warcport_schemas.places import Area, Scope
+from warcport_schemas.quality import Bar
 from warcport_schemas.rules import Access, Rule
 from warcport_schemas.times import parse_period
 
@@ -74,8 +75,10 @@ def rule_row(rule: Rule) -> dict[str, object]:
 
 def _load_collections(connection: sa.Connection) -> list[Collection]:
     return [
-        Collection(name, title, description, Access(access), frozenset(map(Kind, media.split())))
-        for name, title, description, access, media in connection.execute(collections.select())
+        Collection(
+            name, title, about, Access(access), frozenset(map(Kind, media.split())), Bar(bar)
+        )
+        for name, title, about, access, media, bar in connection.execute(collections.select())
     ]
 
 

@@ -48,7 +48,9 @@ _SESSION = {
     "tcp_keepalives_interval": "5",
     "tcp_keepalives_count": "4",
 }
-_TABLES_WITH_TEXT = "contents, records, corrections, event_details, requests, rules, refusals"
+_TABLES_WITH_TEXT = (
+    "contents, learned, records, corrections, event_details, requests, rules, refusals"
+)
 _EXACT_TIME = "extract(epoch FROM clock_timestamp())"
 _NOW = f"SELECT floor({_EXACT_TIME})::bigint"
 # A sequence, because its value shows to others before its writer commits.

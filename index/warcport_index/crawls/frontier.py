@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from warcport_index.catalog.tables import frontier, seeds
+from warcport_index.catalog.tables import frontier, queues, seeds
 from warcport_index.catalog.transaction import KEYS, Reading, Writing, in_parts
 from warcport_index.crawls.hosts import open_queues
 from warcport_schemas.crawling.entries import MANY_SIGHTINGS, OUTCOMES, Role, State, entry_key
@@ -52,6 +52,7 @@ class Entry(NamedTuple):
 
 #: What was decided in earlier rounds stays on record, but is no part of this one.
 IS_CURRENT = sa.or_(frontier.c.round >= seeds.c.round, frontier.c.rank.is_not(None))
+IS_ITS_QUEUE = sa.and_(queues.c.host == frontier.c.host, queues.c.seed_id == frontier.c.seed_id)
 WITH_SEEDS = frontier.join(seeds, seeds.c.id == frontier.c.seed_id)
 
 _via = frontier.alias("via")
@@ -77,6 +78,16 @@ _LEAVE = frontier.update().where(_IN_QUEUE)
 _LEAVE_PAGES = _LEAVE.where(frontier.c.role == Role.PAGE.value, ~frontier.c.is_budgeted)
 _ALIKE = sa.select(frontier.c.id).where(frontier.c.likeness == sa.bindparam("likeness"))
 _COUNT_ALIKE = sa.select(sa.func.count()).select_from(_ALIKE.limit(sa.bindparam("most")).subquery())
+_BETTER = sa.select(frontier.c.id).where(
+    frontier.c.seed_id == sa.bindparam("seed"),
+    frontier.c.rank < sa.bindparam("than"),
+    frontier.c.role == Role.PAGE.value,
+    frontier.c.host != sa.bindparam("on"),
+    sa.exists().where(IS_ITS_QUEUE, queues.c.due_at <= sa.bindparam("by")),
+)
+_COUNT_BETTER = sa.select(sa.func.count()).select_from(
+    _BETTER.limit(sa.bindparam("most")).subquery()
+)
 _OUTCOMES = (
     sa.select(frontier.c.seed_id, frontier.c.state, sa.func.count())
     .select_from(WITH_SEEDS)
@@ -203,6 +214,12 @@ def settle_queue(
 def _settled(seed: Seed, state: State, reason: str | None, now: float) -> dict[str, object]:
     facts = {"state": state.value, "reason": reason, "changed_at": now}
     return facts | {"rank": None, "round": seed.round}
+
+
+def count_better(tx: Reading, seed: Seed, entry: Entry, host: str, by: float, most: int) -> int:
+    """The seed's pages that rank before an entry, on other hosts that will be free by a time."""
+    found = tx.stream(_COUNT_BETTER, seed=seed.id, than=entry.rank, on=host, by=by, most=most)
+    return int(next(found)[0])
 
 
 def count_alike(tx: Reading, likeness: bytes, most: int) -> int:

@@ -12,7 +12,7 @@ from warcport_index.catalog import tables
 from warcport_index.catalog.tables import duties, queues, robots_files, seeds
 from warcport_index.catalog.transaction import KEYS, Reading, Row, Writing
 from warcport_index.crawls.frontier import ROUND, Lead, admit, outcomes_of
-from warcport_index.curation import save_collection
+from warcport_index.curation import check_known, save_collection
 from warcport_schemas.collections import Collection
 from warcport_schemas.crawling.entries import Role, entry_key
 from warcport_schemas.crawling.terms import Seed
@@ -81,13 +81,6 @@ def list_seeds(tx: Reading, settings: Settings, collection: str | None = None) -
     query = seeds.select().order_by(seeds.c.id)
     rows = tx.rows(query.where(seeds.c.collection == collection) if collection else query)
     return _standings(tx, rows, settings)
-
-
-def check_known(tx: Reading, collection: str | None) -> None:
-    if collection is not None and collection not in tx.policy.collections:
-        raise NoSuchThing(
-            f"There is no collection named {collection!r}. See `warcport collection list`."
-        )
 
 
 def seeds_at(
@@ -176,6 +169,10 @@ def idle_among(tx: Reading, chosen: Iterable[Seed], settings: Settings) -> list[
 def rounds_of(tx: Reading, ids: Iterable[int]) -> dict[int, int]:
     query = sa.select(*seeds.c["id", "round"]).where(seeds.c.id.in_(KEYS))
     return {row.id: row.round for row in tx.rows_for(query, ids)}
+
+
+def pages_spent(tx: Reading, seed: Seed) -> int:
+    return int(tx.value(sa.select(seeds.c.pages).where(seeds.c.id == seed.id)))
 
 
 def spend_page(tx: Writing, seed: Seed, budget: int) -> bool:

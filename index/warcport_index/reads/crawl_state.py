@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from warcport_index.catalog.tables import frontier, queues, spools
 from warcport_index.catalog.transaction import KEYS, Reading, Row
-from warcport_index.crawls.frontier import ROUND
+from warcport_index.crawls.frontier import IS_ITS_QUEUE, ROUND
 from warcport_index.reads.absence import Absence
 from warcport_index.reads.captures import has_hidden
 from warcport_schemas.access import Decision
@@ -15,7 +15,6 @@ from warcport_schemas.rules import Access, Subject
 from warcport_schemas.times import rfc3339
 from warcport_schemas.urls import TypedUrl
 
-_IS_ITS_QUEUE = sa.and_(queues.c.host == frontier.c.host, queues.c.seed_id == frontier.c.seed_id)
 _ENTRIES = (
     sa.select(
         *frontier.c["url", "collection", "state", "reason", "changed_at"],
@@ -23,7 +22,7 @@ _ENTRIES = (
         spools.c.id.label("spool_id"),
     )
     .select_from(frontier)
-    .outerjoin(queues, _IS_ITS_QUEUE)
+    .outerjoin(queues, IS_ITS_QUEUE)
     .outerjoin(spools, spools.c.id == frontier.c.spool_id)
     .where(frontier.c.key.in_(KEYS))
 )

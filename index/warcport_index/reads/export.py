@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
 from warcport_index.catalog.transaction import Reading, in_parts
+from warcport_index.curation import check_known
 from warcport_index.reads.harvest import ids_in
 from warcport_index.reads.records import public_records
 from warcport_schemas.dublin_core import Imprint
-from warcport_schemas.errors import NoSuchThing
 from warcport_schemas.sets import OaiSet
 from warcport_schemas.spreadsheets import write_table
 
@@ -23,10 +23,7 @@ _BREAKS = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x202
 
 def records_of(tx: Reading, collection: str | None, imprint: Imprint) -> Iterator[dict[str, Any]]:
     """As the REST API gives them. Without a collection, those of all."""
-    if collection is not None and collection not in tx.policy.collections:
-        raise NoSuchThing(
-            f"There is no collection named {collection!r}. See `warcport collection list`."
-        )
+    check_known(tx, collection)
     names = [collection] if collection else sorted(tx.policy.collections)
     ids = (key for name in names for key in ids_in(tx, OaiSet("collection", name)))
     return (record for some in in_parts(ids) for record in public_records(tx, some, imprint))

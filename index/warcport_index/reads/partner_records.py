@@ -101,6 +101,7 @@ def partner_hit(shown: Shown, query: Query) -> dict[str, Any]:
         "collection": None,
         "type": kind and kind.value,
         "language": record.language if "language" in readable else None,
+        "classes": [],
     }
 
 
@@ -129,6 +130,8 @@ def get_partner_record(tx: Reading, record_id: str, audience: Audience) -> dict[
         "edited": None,
         "first_capture": _time(record.captured_at),
         "last_capture": _time(record.captured_at),
+        "quality": None,
+        "classes": [],
         "metadata": {
             element: [{"value": text, "origin": Origin.DECLARED.value} for text in texts]
             for element, texts in record.readable(shown.granted).items()

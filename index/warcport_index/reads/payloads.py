@@ -7,9 +7,10 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from warcport_index.archive import Archive
-from warcport_index.catalog.tables import captures, duplicates
+from warcport_index.catalog.tables import captures, duplicates, edits
 from warcport_index.catalog.transaction import Reading, Row
 from warcport_index.intake.loads import store_version, volume_of
+from warcport_index.records.documents import IS_EDIT_OF_CAPTURE
 from warcport_index.warc.payload import Payload, UnreadableRecord, open_payload
 from warcport_index.warc.shelves import Shelves
 from warcport_schemas.errors import InvalidInput
@@ -65,6 +66,17 @@ def own_headers(tx: Reading, capture_id: int, shelves: Shelves) -> dict[str, str
         return {}
     with open_payload(volume_of(tx, warc_id, shelves), offset, index) as payload:
         return payload.headers
+
+
+def open_document(tx: Reading, record_id: str, shelves: Shelves) -> Payload:
+    """As it is shown: its redaction, if it has one."""
+    is_member = captures.c.record_id == record_id
+    if edit := tx.row(edits.select().join(captures, IS_EDIT_OF_CAPTURE).where(is_member).limit(1)):
+        return open_redacted(tx, edit, shelves)
+    capture_id = tx.value(sa.select(captures.c.id).where(is_member).limit(1))
+    if (payload := open_original(tx, capture_id, shelves)) is None:
+        raise UnreadableRecord("Its payload has been deleted.")
+    return payload
 
 
 def open_redacted(tx: Reading, edit: Row, shelves: Shelves) -> Payload:

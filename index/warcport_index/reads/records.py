@@ -2,7 +2,12 @@
 
 from typing import Any
 
-from warcport_index.catalog.transaction import Reading
+import sqlalchemy as sa
+
+from warcport_index.catalog.tables import captures
+from warcport_index.catalog.transaction import KEYS, Reading
+from warcport_index.reads.absence import removal_instead_of
+from warcport_index.reads.captures import captures_of, nearest
 from warcport_index.reads.cursors import decode_cursor, encode_cursor
 from warcport_index.reads.denials import NotHeld, Restricted
 from warcport_index.reads.partner_records import get_partner_record
@@ -15,9 +20,13 @@ from warcport_schemas.dublin_core import Document, Imprint, describe_document
 from warcport_schemas.identifiers import Level, collection_id, is_record_id, oai_identifier
 from warcport_schemas.links import record_link
 from warcport_schemas.partners import LOCAL
+from warcport_schemas.quality import quality_as_json
 from warcport_schemas.rules import Access
 from warcport_schemas.sets import OaiSet
 from warcport_schemas.times import rfc3339
+from warcport_schemas.urls import TypedUrl
+
+_RECORDS_OF = sa.select(captures.c.record_id).where(captures.c.id.in_(KEYS))
 
 
 def get_record(tx: Reading, record_id: str, audience: Audience, imprint: Imprint) -> dict[str, Any]:
@@ -33,8 +42,32 @@ def get_record(tx: Reading, record_id: str, audience: Audience, imprint: Imprint
     return reply
 
 
+def readable_document(tx: Reading, record_id: str, audience: Audience) -> Document:
+    """Raises unless the audience may have its content."""
+    ids = [record_id] if is_record_id(record_id) else []
+    document = load_documents(tx, ids, audience=audience).get(record_id)
+    if document is None or document.standing.granted is Access.HIDDEN:
+        raise NotHeld("There is no such document.")
+    if document.standing.granted is not Access.OPEN:
+        raise Restricted(document.standing.decision)
+    return document
+
+
+def readable_versions(tx: Reading, typed: TypedUrl, audience: Audience) -> list[Document]:
+    """The documents of a URL. Raises Restricted if the audience may have none of its captures."""
+    found = captures_of(tx, typed, audience)
+    if not found or removal_instead_of(tx, typed, found, audience):
+        return []
+    if not (readable := [one.id for one in found if one.granted is Access.OPEN]):
+        raise Restricted(nearest(found, None).decision)
+    ids = {key for (key,) in tx.rows_for(_RECORDS_OF, readable)} - {None}
+    return list(load_documents(tx, sorted(ids), audience=audience).values())
+
+
 def public_records(tx: Reading, ids: list[str], imprint: Imprint) -> list[dict[str, Any]]:
+    """Those that harvesters get."""
     stored, documents = load_stored(tx, ids), load_documents(tx, ids)
+    ids = [key for key in ids if key not in documents or documents[key].is_harvestable]
     replies = (_reply(tx, stored[key], documents.get(key), Audience.PUBLIC, imprint) for key in ids)
     return [reply for reply in replies if reply]
 
@@ -54,6 +87,7 @@ def _reply(
     if not description:
         return None
     visible = document.standing.visible if document else ()
+    readable = document if document and document.standing.granted is Access.OPEN else None
     return {
         "id": record.id,
         "source": LOCAL,
@@ -68,6 +102,8 @@ def _reply(
         "edited": document and document.edit and rfc3339(document.edit.edited_at),
         "first_capture": rfc3339(visible[0]) if visible else None,
         "last_capture": rfc3339(visible[-1]) if visible else None,
+        "quality": readable and quality_as_json(readable.quality, readable.url),
+        "classes": list(readable.classes) if readable else [],
         "metadata": {
             element: [{"value": text, "origin": origin.value} for text, origin in values]
             for element, values in description.items()

@@ -36,6 +36,8 @@ def filters_of(
     captured_from: Span | None = None,
     captured_to: Span | None = None,
     source: Iterable[str] = (),
+    classes: Iterable[str] = (),
+    quality: Iterable[str] = (),
 ) -> Filters:
     if captured_from and captured_to and captured_from.start >= captured_to.end:
         raise InvalidInput("The range of capture dates is empty: from is after to.")
@@ -47,7 +49,37 @@ def filters_of(
         captured_from.start if captured_from else None,
         captured_to.end if captured_to else None,
         tuple(filter(None, source)),
+        tuple(filter(None, classes)),
+        tuple(quality),
     )
+
+
+def request_for(
+    tx: Reading,
+    engine: SearchEngine,
+    query: Query,
+    audience: Audience,
+    filters: Filters | None = None,
+    **paging: Any,
+) -> Request:
+    """One that leaves out whatever a rule has yet to reach in the index."""
+    live = indexes_of(tx).live
+    if live is None:
+        raise SearchUnavailable("The search index is not built yet. `warcport reindex` builds it.")
+    if live.engine != engine.name:
+        raise SearchUnavailable(
+            f"This archive's search index is {live.engine}, but search_url says {engine.name}. "
+            "Change the setting, or run `warcport reindex`."
+        )
+    # The jobs are read before the index is: one that is gone has reached the index already.
+    exclusions = tuple(
+        Exclusion(low, high, job.collection)
+        for job in tx.jobs
+        if job.task in SWEEPS
+        for low, high in job.area.ranges()
+    )
+    paging |= {"generation": live.generation, "audience": audience}
+    return Request(query, filters or Filters(), tx.now, exclusions, **paging)
 
 
 def search(
@@ -71,38 +103,12 @@ def search(
     if not 0 <= offset < MAX_DEPTH:
         raise InvalidInput(f"Search goes no deeper than {MAX_DEPTH:,} hits. Narrow the query.")
     limit = min(limit, MAX_DEPTH - offset)
-    live = indexes_of(tx).live
-    if live is None:
-        raise SearchUnavailable("The search index is not built yet. `warcport reindex` builds it.")
-    if live.engine != engine.name:
-        raise SearchUnavailable(
-            f"This archive's search index is {live.engine}, but search_url says {engine.name}. "
-            "Change the setting, or run `warcport reindex`."
-        )
-    # The jobs are read before the index is: one that is gone has reached the index already.
-    exclusions = tuple(
-        Exclusion(low, high, job.collection)
-        for job in tx.jobs
-        if job.task in SWEEPS
-        for low, high in job.area.ranges()
-    )
-    results = engine.search(
-        Request(
-            query,
-            filters,
-            tx.now,
-            exclusions,
-            offset,
-            limit,
-            one_per_url,
-            generation=live.generation,
-            audience=audience,
-        )
-    )
+    paging = {"offset": offset, "limit": limit, "one_per_url": one_per_url}
+    results = engine.search(request_for(tx, engine, query, audience, filters, **paging))
     ids = [hit.id for hit in results.hits]
     documents = load_documents(tx, ids, audience=audience)
     hits = {
-        key: _hit(tx, document, query, filters, base_url)
+        key: hit_of(tx, document, query, filters, base_url)
         for key, document in documents.items()
         if document.standing.granted.has_record
     }
@@ -121,7 +127,7 @@ def search(
     }
 
 
-def _hit(
+def hit_of(
     tx: Reading, document: Document, query: Query, filters: Filters, base_url: str
 ) -> dict[str, Any]:
     standing = document.standing
@@ -143,6 +149,7 @@ def _hit(
         "collection": document.collection,
         "type": document.kind.value,
         "language": languages[0].text if languages else None,
+        "classes": list(document.classes) if standing.granted is Access.OPEN else [],
     }
 
 

@@ -112,10 +112,12 @@ def _likely_survivors(tx: Reading, record: StoredRecord) -> Iterator[sa.Select[A
 def describe_now(
     tx: Reading, stored: Sequence[StoredRecord], imprint: Imprint
 ) -> dict[str, Description | None]:
-    """What the public gets of each record at this moment; None if nothing."""
+    """What harvesters get of each record at this moment; None if nothing."""
     described: dict[str, Description | None] = {record.id: None for record in stored}
     documents = load_documents(tx, [r.id for r in stored if r.level == Level.DOCUMENT])
-    described |= {key: describe_document(one, imprint) for key, one in documents.items()}
+    described |= {
+        key: describe_document(one, imprint) for key, one in documents.items() if one.is_harvestable
+    }
     for record in stored:
         if record.level != Level.DOCUMENT and is_public(tx, record):
             described[record.id] = describe_summary(tx, summary_now(tx, record), imprint)

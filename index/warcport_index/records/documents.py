@@ -7,14 +7,17 @@ from typing import cast
 
 import sqlalchemy as sa
 
-from warcport_index.catalog.tables import captures, contents, corrections, edits, records
+from warcport_index.catalog.tables import captures, contents, corrections, edits, learned, records
 from warcport_index.catalog.transaction import KEYS, Reading, Row
 from warcport_index.contents import Text, unpack_description, unpack_text
+from warcport_index.learning.pending import PASS
 from warcport_schemas.callers import Audience
 from warcport_schemas.corrections import corrected
 from warcport_schemas.dublin_core import Document, EditNotice
+from warcport_schemas.learning import Learned, with_subjects
 from warcport_schemas.media import Kind, kind_of
 from warcport_schemas.places import place_of
+from warcport_schemas.quality import Verdict
 from warcport_schemas.rules import Subject
 from warcport_schemas.standing import standing_of
 
@@ -34,7 +37,10 @@ _CAPTURES = (
     .outerjoin(edits, IS_EDIT_OF_CAPTURE)
     .where(captures.c.record_id.in_(KEYS))
 )
-_DESCRIPTIONS = sa.select(contents.c.id, contents.c.description).where(contents.c.id.in_(KEYS))
+_DESCRIPTIONS = sa.select(*contents.c["id", "description", "quality"]).where(
+    contents.c.id.in_(KEYS)
+)
+_LEARNED = learned.select().where(learned.c.record_id.in_(KEYS))
 _TEXT = sa.select(contents.c.text).where(contents.c.id == sa.bindparam("id"))
 
 
@@ -55,7 +61,10 @@ def load_documents(
     # the record's set, which never changes.
     firsts = {key: min(rows, key=_reading_order) for key, rows in members.items()}
     content_ids = {_content_id(row) for row in firsts.values()} - {None}
-    descriptions = {key: packed for key, packed in tx.rows_for(_DESCRIPTIONS, content_ids)}  # noqa: C416
+    descriptions = {
+        key: (packed, verdict) for key, packed, verdict in tx.rows_for(_DESCRIPTIONS, content_ids)
+    }
+    results = _learned_of(tx, firsts)
     policy = tx.policy
     documents = {}
     for key, first in firsts.items():
@@ -67,14 +76,31 @@ def load_documents(
             )
             standing = standing_of(subjects, policy, tx.now if at is None else at, audience)
             content_id = _content_id(first)
-            extracted = unpack_description(descriptions[content_id]) if content_id else {}
+            extracted, verdict = {}, Verdict.BROKEN if kind is Kind.HTML else Verdict.NOT_HTML
+            if content_id:
+                packed, quality = descriptions[content_id]
+                extracted, verdict = unpack_description(packed), Verdict(quality)
+            if found := results.get((key, content_id)):
+                extracted = with_subjects(extracted, found)
             if curated:
                 extracted = corrected(extracted, json.loads(curated))
             edit = None if edited_at is None else EditNotice(edited_at, message)
+            is_harvestable = not policy.collections[collection].oai_quality.leaves_out(verdict, url)
             documents[key] = Document(
-                key, collection, url, kind, media_type, standing, extracted, content_id, edit
+                *(key, collection, url, kind, media_type, standing, extracted, content_id, edit),
+                *(verdict, is_harvestable, found),
             )
     return documents
+
+
+def _learned_of(tx: Reading, ids: Iterable[str]) -> dict[tuple[str, bytes | None], Learned]:
+    """By record and content."""
+    return {
+        (key, content_id): Learned(
+            **{name: tuple(texts) for name, texts in json.loads(found).items()}
+        )
+        for key, content_id, found in (tx.rows_for(_LEARNED, ids) if PASS in tx.state else ())
+    }
 
 
 def _content_id(row: Row) -> bytes | None:

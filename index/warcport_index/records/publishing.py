@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from warcport_index.catalog.tables import outbox, records
 from warcport_index.catalog.tallies import Differences, add_to_tallies
 from warcport_index.catalog.transaction import KEYS, Reading, Writing
+from warcport_index.learning.pending import note_publishing
 from warcport_index.records.documents import load_documents
 from warcport_index.records.summaries import (
     TALLIED_BY_SITE,
@@ -86,6 +87,7 @@ def publish_documents(
     """Publish documents and the summaries above them. Returns the new records, by level."""
     stored = load_stored(tx, ids)
     documents = load_documents(tx, ids, at)
+    note_publishing(tx, ids, documents)
     blanks = {key: _blank(document) for key, document in documents.items() if key not in stored}
     # In the order of harvesting, so that a page of records lies together on disk.
     current = {key: record.withdrawn() for key, record in sorted((blanks | stored).items())}
@@ -141,11 +143,11 @@ def _blank(document: Document) -> StoredRecord:
 def _fill(record: StoredRecord, document: Document) -> None:
     standing = document.standing
     record.review_at = standing.changes_at
-    record.indexed = fingerprint(
-        repr((standing.access, standing.visible, standing.tightens_at, document.content_id))
-    )
+    shown = standing.access, standing.visible, standing.tightens_at
+    found = document.learned if any(document.learned or ()) else None
+    record.indexed = fingerprint(repr((shown, document.content_id, found)))
     if description := describe_document(document, MARKS):
-        record.oai_dc = oai_dc(description)
+        record.oai_dc = oai_dc(description) if document.is_harvestable else None
         record.prominence = prominence_of(document)
         record.tallied = " ".join(tallied_by(document))
 

@@ -1,6 +1,6 @@
 """What every search engine offers: entries and parsed queries in, plain hits out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import pairwise
@@ -17,6 +17,9 @@ MAX_DEPTH = 1000
 
 #: How many values a facet lists. The year facet lists them all.
 FACET_SIZE = 20
+
+#: So common a word says nothing of any one page, and would be slow to count.
+EXACT_FREQUENCY = 1000
 
 
 class SearchUnavailable(ArchiveError):
@@ -61,6 +64,9 @@ class Entry:
     #: Menus and footers: searchable, at a low weight.
     other_text: str
     source: str = LOCAL
+    classes: tuple[str, ...] = ()
+    #: Its verdict, and whether it meets the strict bar.
+    quality: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -104,6 +110,8 @@ class Filters:
     captured_from: int | None = None
     captured_before: int | None = None
     sources: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    quality: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -136,8 +144,8 @@ class Results:
     #: Matching entries, before grouping by URL.
     total: int
     hits: list[Hit]
-    #: (value, entries) under "source", "collection", "site", "language" and "type", largest first,
-    #: and under "year", earliest first. Empty if the request asked for none.
+    #: (value, entries) under "source", "collection", "site", "language", "type" and "class",
+    #: largest first, and under "year", earliest first. Empty if the request asked for none.
     facets: dict[str, list[tuple[str, int]]]
     #: Whether there is a hit beyond this page.
     more: bool
@@ -166,6 +174,12 @@ class SearchEngine(Protocol):
 
     def search(self, request: Request) -> Results:
         """Answer from all that is committed to the index in service, or raise SearchUnavailable."""
+
+    def frequencies(self, request: Request, words: Sequence[str]) -> tuple[int, list[int]]:
+        """The number of a request's matches, and of those that have each word in their main text.
+
+        Above `EXACT_FREQUENCY`, a word's number may include entries that do not match.
+        """
 
     def writer(self, generation: int) -> AbstractContextManager[IndexWriter]:
         """Changes that are durable, and seen by every search, once the block has ended.

@@ -13,7 +13,7 @@ from warcport_schemas.rules import Access
 
 #: Raise it with any change to the fields, to folding or to stemming, and archives rebuild their
 #: index.
-VERSION = 3
+VERSION = 4
 
 #: The public text fields, each with the weight of a match in it.
 TEXT_WEIGHTS = {
@@ -40,12 +40,22 @@ FACET_FIELDS = {
     "site": "host",
     "language": "primary_language",
     "type": "kind",
+    "class": "class",
     "year": "year",
 }
-_FACET_FIELDS_INSIDE = FACET_FIELDS | {"language": _RESTRICTED + "primary_language"}
+_FACET_FIELDS_INSIDE = FACET_FIELDS | {
+    name: _RESTRICTED + FACET_FIELDS[name] for name in ("language", "class")
+}
 COUNTED_FIELDS = tuple(dict.fromkeys([*FACET_FIELDS.values(), *_FACET_FIELDS_INSIDE.values()]))
 #: Matched whole, like the facets' fields, but never counted.
-KEYWORD_FIELDS = ("audience", "domain", "language", _RESTRICTED + "language")
+KEYWORD_FIELDS = (
+    *("audience", "domain"),
+    *(
+        prefix + name
+        for name in ("language", "class_key", "quality")
+        for prefix in ("", _RESTRICTED)
+    ),
+)
 NUMBER_FIELDS = ("url_key", "recency", "captured", "valid_until")
 MAX_NUMBER = 2**63 - 1
 
@@ -69,14 +79,16 @@ def keywords_of(entry: Entry) -> list[tuple[str, str]]:
     found += [("audience", one.value) for one in Audience if one.gets(access).has_record]
     found += [("domain", domain) for domain in _domains(entry.host) if domain]
     found += [("year", f"{year:04}") for year in {time.gmtime(s).tm_year for s in entry.captured}]
+    of_text = [("quality", mark) for mark in entry.quality]
+    of_text += [("class", keyword(name)) for name in entry.classes]
+    of_text += [("class_key", keyword(name.casefold())) for name in entry.classes]
     if entry.language:
         subtags = _language_term(entry.language).split("-")
-        tags = ["-".join(subtags[: n + 1]) for n in range(len(subtags))]
-        # The twins of these two fields are whole, since a facet counts one field only.
-        for prefix in ("", _RESTRICTED) if access is Access.OPEN else (_RESTRICTED,):
-            found += [(f"{prefix}language", tag) for tag in tags]
-            found.append((f"{prefix}primary_language", subtags[0]))
-    return found
+        of_text += [("language", "-".join(subtags[: n + 1])) for n in range(len(subtags))]
+        of_text.append(("primary_language", subtags[0]))
+    # The twins of these fields are whole, since a facet counts one field only.
+    found += [(_RESTRICTED + name, value) for name, value in of_text]
+    return found + of_text if access is Access.OPEN else found
 
 
 def numbers_of(entry: Entry) -> list[tuple[str, int]]:
@@ -116,13 +128,15 @@ def texts_of(entry: Entry) -> list[tuple[str, str]]:
 
 def wanted_keywords(filters: Filters, audience: Audience) -> dict[str, list[str]]:
     """For each field that is filtered on, the values of which an entry must have one."""
-    language = _field("language", audience is Audience.PUBLIC)
+    is_public = audience is Audience.PUBLIC
     wanted = {
         "audience": [audience.value],
         "source": filters.sources,
         "collection": filters.collections,
         "domain": [site_host(site) for site in filters.sites],
-        language: [_language_term(tag) for tag in filters.languages],
+        _field("language", is_public): [_language_term(tag) for tag in filters.languages],
+        _field("class_key", is_public): [name.casefold() for name in filters.classes],
+        _field("quality", is_public): filters.quality,
         "kind": filters.kinds,
     }
     return {name: list(map(keyword, values)) for name, values in wanted.items() if values}

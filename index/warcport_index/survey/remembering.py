@@ -66,7 +66,7 @@ class Surveys:
         years: int,
     ) -> dict[str, Any]:
         if collection is not None and not _is_known(tx, audience, collection):
-            raise NotHeld(f"There is no collection named {collection!r}.")
+            raise NotHeld("There is no such collection.")
         withdrawals = tx.state["policy"], head_of(tx)
         additions = tuple(tx.rows(_ADDITIONS)[0])
         with self._turn():

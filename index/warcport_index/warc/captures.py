@@ -16,6 +16,7 @@ from warcport_index.warc.volume import Problem, Volume
 
 __all__ = ["EMPTY_DIGESTS", "CaptureRecord", "Scan"]
 
+_PARTIAL = {Defect.DECLARED_TRUNCATED, Defect.SEGMENTED, Defect.BROKEN_CHUNKS, Defect.BROKEN_CODING}
 HEAD_BYTES = 4096
 DEFAULT_MAX_PAYLOAD_BYTES = 32 * 1024 * 1024
 
@@ -44,6 +45,8 @@ class CaptureRecord:
     head: bytes
     #: None for a revisit, and for a payload that is too large or could not be decoded.
     payload: bytes | None
+    #: Whether it is known to be only the start of what was sent.
+    is_partial: bool
     not_modified: bool
     refers_to_id: str | None
     refers_to_url: str | None
@@ -150,6 +153,7 @@ def _read_capture(record: Record, max_payload_bytes: int) -> Iterator[CaptureRec
         size=summary.size,
         head=summary.head,
         payload=summary.payload,
+        is_partial=bool(defects) and not _PARTIAL.isdisjoint(defects),
         not_modified=is_revisit and is_unchanged,
         refers_to_id=escape_bytes(fields.get("warc-refers-to", "")) or None,
         refers_to_url=read_url(fields.get("warc-refers-to-target-uri", ""), []) or None,

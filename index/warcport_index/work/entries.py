@@ -9,6 +9,7 @@ from warcport_index.search.engine import Entry, IndexWriter
 from warcport_schemas.dublin_core import Document
 from warcport_schemas.media import kind_of
 from warcport_schemas.places import index_key, place_of
+from warcport_schemas.quality import marks_of
 from warcport_schemas.urls import split_url
 
 BATCH_SIZE = 200
@@ -84,6 +85,8 @@ def _entry(tx: Reading, document: Document, version: int) -> Entry:
         description=" ".join(declared),
         main_text=text.main,
         other_text=text.other,
+        classes=document.classes,
+        quality=marks_of(document.quality, document.url),
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from warcport_schemas.crawling.schedule import Schedule, parse_hours, parse_local_span
 from warcport_schemas.crawling.zones import Zone, parse_zones
 from warcport_schemas.errors import InvalidInput
+from warcport_schemas.learning import FocusMethod
 from warcport_schemas.quantities import parse_bit_rate, parse_bytes, parse_count, parse_seconds
 from warcport_schemas.settings import Settings
 from warcport_schemas.texts import storable
@@ -52,6 +53,9 @@ class Terms:
     every: Period | None
     schedule: Schedule
     avoid: frozenset[Hazard]
+    #: The class of page that is wanted first.
+    focus: str | None
+    focus_method: FocusMethod
     only_in_scope: bool
     allow_private: bool
     any_certificate: bool
@@ -95,6 +99,8 @@ class Seed:
             priority=given.get("priority", 0),
             schedule=schedule,
             avoid=given.get("avoid", frozenset(Hazard)),
+            focus=given.get("focus"),
+            focus_method=given.get("focus_method", FocusMethod.LINKS),
             pages=given.get("pages"),
             every=given.get("every"),
             files=given.get("files"),
@@ -154,6 +160,13 @@ def _hazards(text: str) -> frozenset[Hazard]:
     return frozenset(map(Hazard, names))
 
 
+def _focus_method(text: str) -> FocusMethod:
+    try:
+        return FocusMethod(text.strip().lower())
+    except ValueError:
+        raise InvalidInput(f"{text!r} is not one of {', '.join(FocusMethod)}.") from None
+
+
 _READERS: dict[str, Callable[[str], object]] = {
     "interval": parse_seconds,
     "rate": parse_bit_rate,
@@ -163,6 +176,8 @@ _READERS: dict[str, Callable[[str], object]] = {
     "priority": lambda text: parse_count(text, -1000, 1000),
     "every": _every,
     "avoid": _hazards,
+    "focus": lambda text: " ".join(text.split()) or None,
+    "focus_method": _focus_method,
     "files": lambda text: parse_count(text, 1),
     "volume": parse_bytes,
     **dict.fromkeys(FLAGS, lambda text: text == "yes"),

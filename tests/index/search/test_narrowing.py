@@ -20,7 +20,7 @@ DESCRIBED = {
 
 
 def test_an_onsite_entry_shows_nothing_from_its_text(engine):
-    put(engine, entry("a", access="onsite", **DESCRIBED))
+    put(engine, entry("a", access="onsite", classes=("Law",), **DESCRIBED))
     for text in ("", "heading", "title:heading", "address", "site:a.example"):
         assert found(engine, text) == {"a"}
     for text in ("maker", "creator:maker", "topic", "subject:topic", "summary", "body", "menu"):
@@ -33,6 +33,7 @@ def test_an_onsite_entry_shows_nothing_from_its_text(engine):
         "site": [("a.example", 1)],
         "language": [],
         "type": [("html", 1)],
+        "class": [],
         "year": [("2020", 1)],
     }
 
@@ -108,7 +109,7 @@ def test_facets_count_matching_entries(engine):
     put(engine, entry("a", "otter", url=url, captured=(at(2010), at(2010, 6), at(2020))))
     put(
         engine,
-        entry("b", "otter", url=url, language="en-GB", kind="pdf"),
+        entry("b", "otter", url=url, language="en-GB", kind="pdf", classes=("Law",)),
         entry("c", "otter", language=None, collection="2024"),
         entry("d", "beaver", language="fr"),
     )
@@ -120,6 +121,7 @@ def test_facets_count_matching_entries(engine):
         "site": [("a.example", 2), ("host.example", 1)],
         "language": [("en", 2)],
         "type": [("html", 2), ("pdf", 1)],
+        "class": [("Law", 1)],
         "year": [("2010", 1), ("2020", 3)],
     }
     assert search(engine, "otter", facets=False).facets == {}

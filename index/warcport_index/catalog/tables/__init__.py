@@ -25,6 +25,7 @@ from warcport_index.catalog.tables.holdings import (
     waiting,
     warcs,
 )
+from warcport_index.catalog.tables.learning import learned, models, unlearned
 from warcport_index.catalog.tables.partnerships import partner_places, partner_records, partners
 from warcport_index.catalog.tables.publishing import jobs, outbox, records, state, tallies
 from warcport_index.catalog.tables.rights import (
@@ -61,7 +62,9 @@ __all__ = [
     "handles",
     "hosts",
     "jobs",
+    "learned",
     "loads",
+    "models",
     "outbox",
     "partner_places",
     "partner_records",
@@ -82,6 +85,7 @@ __all__ = [
     "state",
     "tallies",
     "tokens",
+    "unlearned",
     "waiting",
     "warcs",
 ]

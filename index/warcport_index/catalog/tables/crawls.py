@@ -56,6 +56,7 @@ frontier = Table(
     Index("frontier_by_key", "key", "collection", unique=True),
     Index("frontier_by_seed", "seed_id", "id"),
     sparse("frontier_by_rank", "host", "seed_id", "rank", "id", where="rank"),
+    sparse("frontier_by_seed_and_rank", "seed_id", "rank", where="rank"),
     sparse("frontier_by_likeness", "likeness", where="likeness"),
 )
 

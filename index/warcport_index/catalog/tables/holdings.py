@@ -12,6 +12,7 @@ collections = Table(
     Column("description", Text),
     Column("default_access", Text, nullable=False),
     Column("media", Text, nullable=False),
+    Column("oai_quality", Text, nullable=False),
 )
 
 # One WARC or ARC: a file, or a byte range of one. A relative path is inside the WARC store.
@@ -153,5 +154,6 @@ contents = Table(
     Column("encoding", Text),
     # For the survey of HTML pages, as JSON: the length of each thing that it declares.
     Column("declared", Text),
+    Column("quality", Text, nullable=False),
     Column("text", LargeBinary, nullable=False),
 )

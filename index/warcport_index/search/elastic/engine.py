@@ -1,16 +1,17 @@
 """An archive's indexes in a cluster: `ALIAS-GENERATION`, with the alias on the one in service."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from warcport_index.search import layout
 from warcport_index.search.elastic.bulk import BulkWriter
 from warcport_index.search.elastic.cluster import Cluster, Refused
 from warcport_index.search.elastic.expunging import expunge
 from warcport_index.search.elastic.mapping import index_definition
-from warcport_index.search.elastic.matching import query_for
+from warcport_index.search.elastic.matching import having_word, query_for
 from warcport_index.search.elastic.paging import page, run_search
 from warcport_index.search.engine import (
     IndexWriter,
@@ -21,6 +22,8 @@ from warcport_index.search.engine import (
 )
 from warcport_schemas.errors import InvalidInput
 from warcport_schemas.settings import Settings
+
+Answer = TypeVar("Answer")
 
 _TOO_MANY_CLAUSES = re.compile("too_many_(nested_)?clauses|maxClauseCount|too many clauses")
 
@@ -36,11 +39,25 @@ class ElasticEngine:
         self._alias = settings.search_index or f"warcport-{archive_id}"
 
     def search(self, request: Request) -> Results:
+        return self._ask(request, lambda index: self._search(index, request))
+
+    def frequencies(self, request: Request, words: Sequence[str]) -> tuple[int, list[int]]:
+        def count(index: str) -> tuple[int, list[int]]:
+            each = [having_word(word, request.audience) for word in words]
+            counting = {"words": {"filters": {"filters": each}}} if words else {}
+            body = {"query": query_for(request), "size": 0, "track_total_hits": True}
+            reply = run_search(self._cluster, index, body | {"aggs": counting})
+            buckets = reply["aggregations"]["words"]["buckets"] if words else []
+            return reply["hits"]["total"]["value"], [bucket["doc_count"] for bucket in buckets]
+
+        return self._ask(request, count)
+
+    def _ask(self, request: Request, ask: Callable[[str], Answer]) -> Answer:
         # By the index's own name: after a restore, the alias can be on one that missed changes.
         generation = request.generation or self.in_service()
         while generation is not None:
             try:
-                return self._search(self._index(generation), request)
+                return ask(self._index(generation))
             except SearchOffline:
                 successor = self.in_service()
                 if successor is None or successor <= generation:

@@ -7,7 +7,7 @@ from warcport_index.search import layout
 from warcport_index.search.engine import Exclusion, Request, fewer
 from warcport_index.search.stemming import stems
 from warcport_schemas.callers import Audience
-from warcport_schemas.query import Clause, Site
+from warcport_schemas.query import Clause, Site, Term
 
 Query = dict[str, Any]
 
@@ -39,6 +39,10 @@ def query_for(request: Request, *, briefly: bool = False) -> Query:
         preferred = {"must": any_of(query.preferred), "boost": layout.PREFERRED_WEIGHT}
         parts["should"] = [{"bool": preferred}]
     return {"bool": parts}
+
+
+def having_word(word: str, audience: Audience) -> Query:
+    return _clause(Term(word, "main_text"), (), audience)
 
 
 def without_urls(query: Query, url_keys: Iterable[int]) -> Query:

@@ -1,12 +1,16 @@
 """A folder with a Tantivy index for each generation."""
 
 import shutil
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TypeVar
 
 from warcport_index.files import write_whole
 from warcport_index.search.embedded.tantivy_index import TantivyIndex
 from warcport_index.search.engine import IndexWriter, Request, Results, SearchUnavailable
+
+Answer = TypeVar("Answer")
 
 #: A file that holds the number of the generation in service.
 _POINTER = "in-service"
@@ -21,12 +25,18 @@ class EmbeddedEngine:
         self._searched: tuple[int, TantivyIndex] | None = None
 
     def search(self, request: Request) -> Results:
+        return self._ask(request, lambda index: index.search(request))
+
+    def frequencies(self, request: Request, words: Sequence[str]) -> tuple[int, list[int]]:
+        return self._ask(request, lambda index: index.frequencies(request, words))
+
+    def _ask(self, request: Request, ask: Callable[[TantivyIndex], Answer]) -> Answer:
         while (generation := self.in_service()) is not None and generation >= request.generation:
             searched = self._searched
             if searched is None or searched[0] != generation:
                 searched = self._searched = generation, self._index(generation)
             try:
-                return searched[1].search(request)
+                return ask(searched[1])
             except SearchUnavailable:
                 if self.in_service() == generation:  # Otherwise it was swapped out under us.
                     raise

@@ -10,7 +10,7 @@ from warcport_index.search.embedded import fields
 from warcport_index.search.engine import Exclusion, Request, fewer
 from warcport_index.search.stemming import stems
 from warcport_schemas.callers import Audience
-from warcport_schemas.query import Clause, Site
+from warcport_schemas.query import Clause, Site, Term
 
 _MAX_EXCLUSIONS = 300
 
@@ -30,6 +30,11 @@ def query_for(request: Request, index: Index) -> Query:
         preferred = _any(map(matching, query.preferred))
         parts.append((Occur.Should, Query.boost_query(preferred, layout.PREFERRED_WEIGHT)))
     return Query.boolean_query(parts)
+
+
+def having_word(query: Query, word: str, audience: Audience) -> Query:
+    in_text = _clause(Term(word, "main_text"), audience)
+    return Query.boolean_query([(Occur.Must, in_text), (Occur.Must, query)])
 
 
 def within_urls(query: Query, url_keys: Iterable[int]) -> Query:

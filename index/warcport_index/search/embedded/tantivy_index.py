@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +11,10 @@ import tantivy
 
 from warcport_index.search import layout
 from warcport_index.search.embedded import fields
-from warcport_index.search.embedded.matching import query_for
+from warcport_index.search.embedded.matching import having_word, query_for
 from warcport_index.search.embedded.paging import page
 from warcport_index.search.engine import (
+    EXACT_FREQUENCY,
     FACET_SIZE,
     Entry,
     Filters,
@@ -22,7 +23,7 @@ from warcport_index.search.engine import (
     Results,
     SearchUnavailable,
 )
-from warcport_index.search.stemming import new_analyzer
+from warcport_index.search.stemming import new_analyzer, stems
 from warcport_schemas.query import parse_query
 
 _HEAP_BYTES = 128_000_000
@@ -60,6 +61,23 @@ class TantivyIndex:
             total, hits, more = page(searcher, query, request)
             facets = _facets(searcher, query, request) if request.facets else {}
         return Results(total, hits, facets, more)
+
+    def frequencies(self, request: Request, words: Sequence[str]) -> tuple[int, list[int]]:
+        _, index, searcher = self._latest()
+        query, twins = query_for(request, index), layout.twins_of("main_text", request.audience)
+
+        def count(some: tantivy.Query) -> int:
+            return int(searcher.search(some, 1).count)  # type: ignore[attr-defined]
+
+        def frequency(word: str) -> int:
+            if len(parts := stems(word)) == 1:
+                roughly = sum(searcher.doc_freq(field, parts[0]) for field in twins)
+                if not 0 < roughly <= EXACT_FREQUENCY:
+                    return roughly
+            return count(having_word(query, word, request.audience))
+
+        with self._reading():
+            return count(query), list(map(frequency, words))
 
     @contextmanager
     def writer(self) -> Iterator[IndexWriter]:

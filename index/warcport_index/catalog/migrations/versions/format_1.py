@@ -59,6 +59,7 @@ def upgrade() -> None:
         sa.Column("description", sa.Text()),
         sa.Column("default_access", sa.Text(), nullable=False),
         sa.Column("media", sa.Text(), nullable=False),
+        sa.Column("oai_quality", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
@@ -78,6 +79,7 @@ def upgrade() -> None:
         sa.Column("description", sa.Text(), nullable=False),
         sa.Column("encoding", sa.Text()),
         sa.Column("declared", sa.Text()),
+        sa.Column("quality", sa.Text(), nullable=False),
         sa.Column("text", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
@@ -429,14 +431,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("digest"),
     )
-    _create_crawl_tables()
+    _create_tables_of_crawls_and_models()
     if op.get_context().dialect.name == "postgresql":
         op.execute("CREATE SEQUENCE datestamp_clock")
         # The text is compressed already.
         op.execute("ALTER TABLE contents ALTER COLUMN text SET STORAGE EXTERNAL")
 
 
-def _create_crawl_tables() -> None:
+def _create_tables_of_crawls_and_models() -> None:
     op.create_table(
         "candidates",
         sa.Column("seed_id", sa.BigInteger(), nullable=False),
@@ -491,6 +493,7 @@ def _create_crawl_tables() -> None:
         "frontier_by_rank", "frontier", ["host", "seed_id", "rank", "id"], **_having("rank")
     )
     op.create_index("frontier_by_seed", "frontier", ["seed_id", "id"])
+    op.create_index("frontier_by_seed_and_rank", "frontier", ["seed_id", "rank"], **_having("rank"))
     op.create_table(
         "hosts",
         sa.Column("name", Key, nullable=False),
@@ -504,6 +507,27 @@ def _create_crawl_tables() -> None:
     )
     op.create_index("hosts_by_address", "hosts", ["address", "asked_at"], **_having("address"))
     op.create_index("hosts_leased", "hosts", ["address", "crawler_id"], **_having("crawler_id"))
+    op.create_table(
+        "learned",
+        sa.Column("record_id", Key, nullable=False),
+        sa.Column("content_id", sa.LargeBinary(), nullable=False),
+        sa.Column("found", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("record_id"),
+    )
+    op.create_table(
+        "models",
+        sa.Column("id", Serial, nullable=False),
+        sa.Column("kind", Key, nullable=False),
+        sa.Column("name", Key, nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("file", sa.Text(), nullable=False),
+        sa.Column("facts", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("usage", sa.Text()),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("models_by_name", "models", ["kind", "name", "version"], unique=True)
     op.create_table(
         "queues",
         sa.Column("host", Key, nullable=False),
@@ -560,4 +584,10 @@ def _create_crawl_tables() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "unlearned",
+        sa.Column("record_id", Key, nullable=False),
+        sa.PrimaryKeyConstraint("record_id"),
+        sqlite_with_rowid=False,
     )

@@ -1,0 +1,260 @@
+"""`warcport learn`: making models, and putting them in force."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from warcport_cli import learn_lookups
+from warcport_cli.options import (
+    ArchiveOption,
+    JsonOption,
+    actor,
+    open_archive,
+    read_file,
+    text_option,
+)
+from warcport_cli.output import note, print_json, print_table, progress_bar, say, warn
+from warcport_schemas.collections import is_fit_name, parse_collection_name
+from warcport_schemas.errors import InvalidInput
+from warcport_schemas.learning import DEFAULT_CONFIDENCE, DEFAULT_MODEL, Learner, ModelKind
+from warcport_schemas.quality import Bar
+from warcport_schemas.texts import counted
+
+if TYPE_CHECKING:
+    from warcport_harvest.learn.examples import Example, Labels
+    from warcport_index.archive import Archive
+    from warcport_index.learning.models import Model
+
+app = typer.Typer(help="Describe what pages do not declare.", no_args_is_help=True)
+app.command()(learn_lookups.quality)
+app.command()(learn_lookups.signature)
+app.command()(learn_lookups.refind)
+
+Name = Annotated[str, typer.Argument(help="The classifier's name.")]
+Version = Annotated[int | None, typer.Option(min=1, help="Otherwise the latest.")]
+Collections = Annotated[
+    list[str] | None,
+    text_option("NAME", "Only for this collection. It can be repeated.", "--collection"),
+]
+Quality = Annotated[Bar, typer.Option(help="How good an HTML page must be.")]
+
+
+@app.command()
+def terms(
+    collections: Collections = None,
+    quality: Quality = Bar.QUALIFIED,
+    as_json: JsonOption = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Give key terms as subjects to the documents that declare none, now and from now on."""
+    from warcport_harvest.learn.applying import build_vocabulary
+
+    with open_archive(archive) as opened:
+        usage = _usage(opened, collections, quality)
+        _put_in_force(opened, build_vocabulary(opened, actor()), usage, as_json)
+
+
+@app.command()
+def train(
+    labelled: Annotated[
+        Path, typer.Argument(help="A list with url and label, or a folder with one for each label.")
+    ],
+    name: Annotated[
+        str, text_option("NAME", "Training under a name again adds a version.")
+    ] = DEFAULT_MODEL,
+    learner: Annotated[Learner, typer.Option("--method")] = Learner.LINEAR,
+    test: Annotated[
+        Path | None,
+        text_option("PATH", "Labelled pages to try it on, in place of cross-validation."),
+    ] = None,
+    as_json: JsonOption = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Train a classifier, and show how it does on held-out pages. No record changes yet."""
+    from warcport_harvest.learn import training
+    from warcport_harvest.learn.applying import TERMS_MODEL
+    from warcport_harvest.learn.examples import Labels
+    from warcport_index.learning.models import save_model
+
+    if not is_fit_name(name) or name == TERMS_MODEL:
+        raise InvalidInput(f"{name!r} cannot name a classifier.")
+    with open_archive(archive, create=labelled.is_dir()) as opened:
+        examples = _examples(opened, labelled, labels := Labels())
+        tests = _examples(opened, test, labels) if test else []
+        note(f"Training on {counted(len(examples), 'page')}")
+        classifier, facts = training.train(examples, learner, tests)
+        model = save_model(opened, actor(), ModelKind.CLASSES, name, classifier.as_data(), facts)
+    if as_json:
+        print_json({"name": name, "version": model.version, **facts})
+    else:
+        _print_trial(facts)
+        say(
+            f"\nThis is version {model.version} of {name}. `warcport learn apply` puts it in force."
+        )
+
+
+def _examples(archive: "Archive", path: Path, labels: "Labels") -> "list[Example]":
+    from warcport_harvest.learn.examples import examples_in_folder, examples_in_list
+
+    if (folder := path.expanduser()).is_dir():
+        return examples_in_folder(folder, labels, archive.settings.max_payload_bytes, warn)
+    with archive.catalog.reading() as tx:
+        return examples_in_list(tx, read_file(path), labels, warn)
+
+
+def _print_trial(facts: dict[str, Any]) -> None:
+    say(f"Accuracy: {facts['accuracy']:.1%} of {facts['held_out']:,}, by {facts['held_out_by']}.")
+    say("\nEach label's pages, by what they were taken for")
+    _print_square(
+        list(facts["confusion"]), [list(row.values()) for row in facts["confusion"].values()]
+    )
+    say("\nThe share of pages that reach a confidence, and the accuracy on those")
+    rows = [
+        row | {name: row[name] and f"{row[name]:.1%}" for name in ("share", "accuracy")}
+        for row in facts["by_confidence"]
+    ]
+    print_table(["confidence", "share", "accuracy"], rows)
+
+
+def _print_square(labels: list[str], rows: Sequence[Sequence[object]]) -> None:
+    named = zip(labels, rows, strict=True)
+    print_table(
+        ["", *labels], [dict(zip(["", *labels], [n, *row], strict=True)) for n, row in named]
+    )
+
+
+@app.command()
+def apply(
+    name: Name = DEFAULT_MODEL,
+    version: Version = None,
+    confidence: Annotated[
+        float, typer.Option(min=0, max=1, help="A page gets no class unless it is this likely.")
+    ] = DEFAULT_CONFIDENCE,
+    collections: Collections = None,
+    quality: Quality = Bar.ANY,
+    as_json: JsonOption = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Give a classifier's classes to documents as subjects, now and from now on."""
+    from warcport_index.learning.models import get_model, read_model
+
+    with open_archive(archive) as opened:
+        with opened.catalog.reading() as tx:
+            model = get_model(tx, ModelKind.CLASSES, name, version)
+        read_model(opened, model)  # One that cannot be read must not come into force.
+        usage = _usage(opened, collections, quality) | {"confidence": confidence}
+        _put_in_force(opened, model, usage, as_json)
+
+
+@app.command()
+def withdraw(
+    name: Annotated[str, typer.Argument(help="A classifier's name, or terms.")],
+    as_json: JsonOption = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Take a model's subjects off every record. The model itself is kept."""
+    from warcport_harvest.learn.applying import TERMS_MODEL
+    from warcport_index.learning.models import get_model
+
+    with open_archive(archive) as opened:
+        with opened.catalog.reading() as tx:
+            model = get_model(
+                tx, ModelKind.TERMS if name == TERMS_MODEL else ModelKind.CLASSES, name
+            )
+        _put_in_force(opened, model, None, as_json)
+
+
+def _usage(archive: "Archive", collections: list[str] | None, quality: Bar) -> dict[str, Any]:
+    from warcport_index.curation import check_known
+
+    names = sorted(set(map(parse_collection_name, collections or ())))
+    with archive.catalog.reading() as tx:
+        for name in names:
+            check_known(tx, name)
+    return {"collections": names, "quality": quality.value}
+
+
+def _put_in_force(
+    archive: "Archive", model: "Model", usage: dict[str, Any] | None, as_json: bool
+) -> None:
+    from warcport_harvest.learn.applying import finish_learning
+    from warcport_index.learning.models import put_in_force
+    from warcport_index.learning.results import count_results
+    from warcport_index.work.worker import finish_work, working_alongside
+    from warcport_schemas.identifiers import share_before
+
+    with archive.catalog.writing() as writing:
+        put_in_force(writing, actor(), model, usage)
+    with progress_bar() as show, working_alongside(archive):
+        changed = finish_learning(
+            archive, None, lambda last: show("Describing", share_before(last), 1)
+        )
+    finish_work(archive)
+    with archive.catalog.reading() as tx:
+        classes, with_terms = count_results(tx)
+    if as_json:
+        print_json(
+            {"changed": changed, "with_terms": with_terms, "classes": dict(classes.most_common())}
+        )
+        return
+    say(f"Changed the subjects of {counted(changed, 'document')}.")
+    if model.kind is ModelKind.TERMS:
+        say(f"Key terms describe {counted(with_terms, 'document')}.")
+    elif classes:
+        print_table(
+            ["class", "documents"], [{"class": c, "documents": n} for c, n in classes.most_common()]
+        )
+
+
+@app.command()
+def links(
+    name: Name = DEFAULT_MODEL,
+    version: Version = None,
+    collection: Annotated[
+        str | None, text_option("NAME", "The training crawl. Otherwise all.")
+    ] = None,
+    as_json: JsonOption = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Learn from a crawl which links lead to which class, for `warcport crawl --focus`."""
+    from warcport_harvest.learn.classifier import Classifier
+    from warcport_harvest.learn.link_training import learn_links
+    from warcport_index.curation import check_known
+    from warcport_index.learning.models import get_model, read_model, save_model
+
+    collection = None if collection is None else parse_collection_name(collection)
+    with open_archive(archive) as opened:
+        with opened.catalog.reading() as tx:
+            check_known(tx, collection)
+            classes = get_model(tx, ModelKind.CLASSES, name, version)
+        learnt, facts = learn_links(
+            opened, Classifier.from_data(read_model(opened, classes)), collection
+        )
+        facts["classifier"] = classes.version
+        data = learnt.as_data() | {"classifier": classes.file}
+        model = save_model(opened, actor(), ModelKind.LINKS, name, data, facts)
+    if as_json:
+        print_json({"name": name, "version": model.version, **facts})
+        return
+    say(f"Learnt from {counted(facts['links'], 'link')} between {counted(facts['pages'], 'page')}.")
+    say("\nThe share of each class's links that reach each class")
+    _print_square(facts["classes"], [[f"{share:.0%}" for share in row] for row in facts["shares"]])
+
+
+@app.command("list")
+def list_(as_json: JsonOption = False, archive: ArchiveOption = None) -> None:
+    """List every version of every model."""
+    from warcport_index.learning.models import list_models
+
+    with open_archive(archive) as opened, opened.catalog.reading() as tx:
+        listed = [model.as_json() for model in list_models(tx)]
+    if as_json:
+        print_json(listed)
+        return
+    rows = (
+        one | {"accuracy": one["facts"].get("accuracy"), "in_force": one["usage"] and "yes"}
+        for one in listed
+    )
+    print_table(["kind", "name", "version", "created", "accuracy", "in_force", "file"], rows)

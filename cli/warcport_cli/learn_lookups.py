@@ -1,0 +1,135 @@
+"""The commands of `warcport learn` that only look: at quality, signatures and dead links."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from warcport_cli.options import (
+    ArchiveOption,
+    AudienceOption,
+    CsvOption,
+    JsonOption,
+    base_url_of,
+    open_archive,
+    text_option,
+)
+from warcport_cli.output import note, print_json, print_rows, print_table, say
+from warcport_schemas.callers import Audience
+from warcport_schemas.collections import parse_collection_name
+from warcport_schemas.errors import ArchiveError, NoSuchThing
+from warcport_schemas.identifiers import is_record_id
+from warcport_schemas.learning import DEFAULT_TERMS, MAX_TERMS, MIN_TERMS, SignatureMethod
+from warcport_schemas.quality import Bar, Verdict, quality_as_json
+from warcport_schemas.rules import Access
+from warcport_schemas.urls import parse_typed_url
+
+Method = Annotated[SignatureMethod, typer.Option(help="How the terms are chosen.")]
+Length = Annotated[int, typer.Option(min=MIN_TERMS, max=MAX_TERMS, help="The number of terms.")]
+_WRONG_URL = "Its URL does not end in .html or .htm, and is no bare host."
+
+
+def quality(
+    collection: Annotated[str | None, text_option("NAME", "Otherwise every collection.")] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Also demand a URL of .html, .htm or a bare host.")
+    ] = False,
+    each: Annotated[
+        bool, typer.Option("--list", help="List each document, not the counts.")
+    ] = False,
+    audience: AudienceOption = Audience.PUBLIC,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Say how many pages qualify, and why the others do not."""
+    from warcport_index.curation import check_known
+    from warcport_index.learning.results import all_documents
+
+    def judged(verdict: Verdict, url: str) -> dict[str, object]:
+        is_let_down = (
+            strict and verdict is Verdict.QUALIFIED and not Bar.STRICT.admits(verdict, url)
+        )
+        return (
+            {"verdict": "url", "reason": _WRONG_URL}
+            if is_let_down
+            else quality_as_json(verdict, url)
+        )
+
+    name = None if collection is None else parse_collection_name(collection)
+    with open_archive(archive) as opened, opened.catalog.reading() as tx:
+        check_known(tx, name)
+        rows = (
+            {"id": one.id, "url": one.url} | judged(one.quality, one.url)
+            for one in all_documents(tx, name, audience)
+            if one.standing.granted is Access.OPEN
+        )
+        if each:
+            print_rows(["id", "url", "verdict", "reason"], rows, as_json, as_csv)
+            return
+        counts = Counter((row["verdict"], row["reason"]) for row in rows)
+    summed = [{"verdict": v, "documents": n, "reason": why} for (v, why), n in counts.most_common()]
+    print_rows(["verdict", "documents", "reason"], summed, as_json, as_csv)
+
+
+@contextmanager
+def _told_why() -> Iterator[None]:
+    from warcport_index.reads.denials import NotHeld, Restricted
+
+    try:
+        yield
+    except NotHeld as error:
+        raise NoSuchThing(str(error)) from None
+    except Restricted as error:
+        raise ArchiveError(f"Its access is {error.decision.access}. Try --as staff.") from None
+
+
+def signature(
+    page: Annotated[str, typer.Argument(help="A record's id, or a URL.")],
+    method: Method = SignatureMethod.HYBRID,
+    length: Length = DEFAULT_TERMS,
+    audience: AudienceOption = Audience.PUBLIC,
+    as_json: JsonOption = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Show the terms that identify a page's main text."""
+    from warcport_harvest.learn.refinding import version_to_find
+    from warcport_harvest.learn.signatures import signature_of
+
+    with open_archive(archive) as opened, opened.catalog.reading() as tx, _told_why():
+        if not is_record_id(record_id := page):
+            if (document := version_to_find(tx, parse_typed_url(page), audience)) is None:
+                raise NoSuchThing(f"No page with text is held of {page}.")
+            record_id = document.id
+        found = signature_of(tx, opened.search_engine, record_id, audience, method, length)
+    if as_json:
+        print_json(found)
+    else:
+        say(" ".join(found["terms"]))
+
+
+def refind(
+    url: Annotated[str, typer.Argument(help="The dead link.")],
+    method: Method = SignatureMethod.HYBRID,
+    length: Length = DEFAULT_TERMS,
+    audience: AudienceOption = Audience.PUBLIC,
+    as_json: JsonOption = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Look for copies of a page at other URLs."""
+    from warcport_harvest.learn import refinding
+
+    typed = parse_typed_url(url)
+    with open_archive(archive) as opened, opened.catalog.reading() as tx, _told_why():
+        engine, base_url = opened.search_engine, base_url_of(opened)
+        found = refinding.refind(tx, engine, typed, audience, base_url, method, length, 10)
+    if as_json:
+        print_json(found)
+    elif found["hits"]:
+        print_table(["url", "similarity", "captured", "title"], found["hits"])
+    else:
+        note(
+            "No copy is held." if found["record"] else f"No page with text is held of {typed.url}."
+        )

@@ -1,0 +1,1 @@
+"""Describing what pages do not declare: quality, signatures, key terms, classes and links."""

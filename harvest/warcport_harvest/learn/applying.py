@@ -1,0 +1,116 @@
+"""Applying the models in force to the documents that they have not seen."""
+
+import logging
+import threading
+from collections.abc import Callable
+from itertools import islice
+
+from cachetools import LRUCache, cached
+
+from warcport_harvest.learn.classifier import Classifier
+from warcport_harvest.learn.key_terms import Vocabulary, count_words
+from warcport_harvest.learn.pages import page_of
+from warcport_index.archive import Archive
+from warcport_index.catalog.transaction import Reading
+from warcport_index.learning.models import Model, models_in_force, read_model, save_model
+from warcport_index.learning.pending import EDITION, has_learning, next_batch
+from warcport_index.learning.results import all_documents, save_results
+from warcport_index.records.documents import load_documents
+from warcport_schemas.dublin_core import Document
+from warcport_schemas.errors import ArchiveError
+from warcport_schemas.learning import Learned, ModelKind
+from warcport_schemas.quality import Bar, Verdict
+
+_log = logging.getLogger(__name__)
+
+TERMS_MODEL = "terms"
+_PAGES_COUNTED = 20_000
+_IDLE_S = 1.0
+_RETRY_S = 60.0
+#: A report in PDF deserves key terms as a good page does.
+_WORTH_TERMS = (Verdict.QUALIFIED, Verdict.NOT_HTML)
+
+
+def build_vocabulary(archive: Archive, actor: str) -> Model:
+    with archive.catalog.reading() as tx:
+        worthy = (
+            one for one in all_documents(tx) if one.content_id and one.quality in _WORTH_TERMS
+        )
+        vocabulary = count_words(page_of(tx, one) for one in islice(worthy, _PAGES_COUNTED))
+    facts = {"pages": sum(vocabulary.pages.values())}
+    return save_model(archive, actor, ModelKind.TERMS, TERMS_MODEL, vocabulary.as_data(), facts)
+
+
+@cached(
+    LRUCache(16), key=lambda archive, model: (archive.folder, model.file), lock=threading.Lock()
+)
+def _loaded(archive: Archive, model: Model) -> Classifier | Vocabulary:
+    kind = Vocabulary if model.kind is ModelKind.TERMS else Classifier
+    return kind.from_data(read_model(archive, model))
+
+
+def finish_learning(
+    archive: Archive,
+    stop: threading.Event | None = None,
+    after_batch: Callable[[str], None] = lambda reached: None,
+) -> int:
+    """Returns how many documents have changed. The search index has yet to follow."""
+    changed = 0
+    while not (stop and stop.is_set()):
+        with archive.catalog.reading() as tx:
+            if not has_learning(tx):
+                break
+        with archive.catalog.lease("learning"):
+            count, reached = _one_batch(archive)
+        changed += count
+        after_batch(reached or "")
+    return changed
+
+
+def _one_batch(archive: Archive) -> tuple[int, str | None]:
+    with archive.catalog.reading() as tx:
+        if not has_learning(tx):  # Another worker has done it meanwhile.
+            return 0, None
+        (ids, reached), edition, models = next_batch(tx), tx.state[EDITION], models_in_force(tx)
+        results = {
+            key: (document.content_id, _learn(archive, tx, document, models))
+            for key, document in load_documents(tx, ids).items()
+            if models and document.content_id
+        }
+    with archive.catalog.writing() as writing:
+        is_current = writing.state[EDITION] == edition
+        return save_results(writing, ids, results, reached) if is_current else 0, reached
+
+
+def _learn(archive: Archive, tx: Reading, document: Document, models: list[Model]) -> Learned:
+    verdict, classes, terms = document.quality, [], tuple[str, ...]()
+    if verdict.is_stand_in:
+        return Learned()
+    page = page_of(tx, document)
+    for model in models:
+        usage, loaded = model.usage or {}, _loaded(archive, model)
+        is_elsewhere = usage["collections"] and document.collection not in usage["collections"]
+        if is_elsewhere or Bar(usage["quality"]).leaves_out(verdict, document.url):
+            continue
+        if isinstance(loaded, Vocabulary):
+            terms = () if _declares_subjects(document) else loaded.key_terms(page)
+        elif page.main_text and (name := loaded.class_of(page, usage["confidence"])):
+            classes.append(name)
+    return Learned(tuple(dict.fromkeys(classes)), terms)
+
+
+def _declares_subjects(document: Document) -> bool:
+    return any(value.origin == "declared" for value in document.extracted.get("subject", ()))
+
+
+def learn_until(archive: Archive, stop: threading.Event) -> None:
+    """For documents that no command waits for, such as those of an edit over HTTP."""
+    pause_s = 0.0
+    while not stop.wait(pause_s):
+        try:
+            finish_learning(archive, stop)
+            pause_s = _IDLE_S
+        except Exception as error:
+            is_foreseen = isinstance(error, ArchiveError)
+            _log.error("Models will be applied again: %s", error, exc_info=not is_foreseen)
+            pause_s = _RETRY_S

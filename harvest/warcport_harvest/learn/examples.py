@@ -1,0 +1,129 @@
+"""Labelled pages: a list of URLs that the archive holds, or folders of files."""
+
+import unicodedata
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from warcport_harvest.describe.extract import Unreadable, extract, has_text
+from warcport_harvest.describe.sniff import sniff_media_type
+from warcport_harvest.learn.pages import Page, page_from, page_of
+from warcport_harvest.learn.refinding import version_to_find
+from warcport_harvest.lists.cells import NOTHING, URL_HEADINGS, check_url
+from warcport_harvest.lists.tables import Faults, Layout, read_table
+from warcport_index.catalog.transaction import Reading
+from warcport_index.warc.captures import HEAD_BYTES
+from warcport_schemas.callers import Audience
+from warcport_schemas.collections import MAX_NAME_CHARS, is_fit_name
+from warcport_schemas.errors import InvalidInput
+from warcport_schemas.urls import parse_typed_url
+
+_HEADINGS = {
+    "url": URL_HEADINGS,
+    "label": "label, labels, class, category, subject, topic, type, 分類",
+    "note": "note, notes, comment, comments",
+    "title": "title",
+}
+_LAYOUT = Layout(
+    {name: column for column, names in _HEADINGS.items() for name in names.split(", ")}, ("url",)
+)
+_NAMED = 3
+
+Warn = Callable[[str], None]
+
+
+class Example(NamedTuple):
+    page: Page
+    label: str
+
+
+class Labels:
+    """`Course` and `course` are one label, which is spelt as it first was."""
+
+    def __init__(self) -> None:
+        self._spellings: dict[str, str] = {}
+
+    def __call__(self, text: str) -> str:
+        label = " ".join(unicodedata.normalize("NFKC", text).split())
+        if not is_fit_name(label) or "\ufffd" in label:
+            raise InvalidInput(
+                f"{text!r} is no label. Use 1 to {MAX_NAME_CHARS} printable characters."
+            )
+        return self._spellings.setdefault(label.casefold(), label)
+
+
+def examples_in_list(tx: Reading, content: bytes, labels: Labels, warn: Warn) -> list[Example]:
+    lines, faults = read_table(content, _LAYOUT, warn), Faults()
+    if not any("label" in line.cells for line in lines):
+        raise InvalidInput("The list has no labels. Give it the columns url and label.")
+    found: dict[str, tuple[str, Example]] = {}
+    unlabelled, missing = [], []
+    for where, cells in lines:
+        with faults.at(where):
+            typed = parse_typed_url(cells.get("url", ""))
+            check_url(cells["url"], typed.url)
+            text = cells.get("label", "-")
+            if NOTHING.fullmatch(text) and text.lower() != "none":
+                unlabelled.append(typed.url)
+            elif (document := version_to_find(tx, typed, Audience.STAFF)) is None:
+                missing.append(typed.url)
+            else:
+                example = Example(page_of(tx, document), labels(text))
+                there, earlier = found.setdefault(document.id, (where, example))
+                if earlier.label != example.label:
+                    raise InvalidInput(f"{there} gives the same page another label. Keep one.")
+    faults.check()
+    _tell_of(unlabelled, "with no label", warn)
+    _tell_of(missing, "of which the archive holds no page with text", warn)
+    if not found:
+        raise InvalidInput("The archive holds none of these pages. Crawl or ingest them first.")
+    return [example for _, example in found.values()]
+
+
+def examples_in_folder(folder: Path, labels: Labels, max_bytes: int, warn: Warn) -> list[Example]:
+    """Each folder in it is named after the label of its files."""
+    examples, unread = [], []
+    for of_label in _visible(folder):
+        if not of_label.is_dir():
+            unread.append(str(of_label))
+            continue
+        label = labels(of_label.name)
+        for path in _files_in(of_label):
+            if page := _page_in(path, max_bytes):
+                examples.append(Example(page, label))
+            else:
+                unread.append(str(path))
+    _tell_of(unread, "outside a label's folder, or with no text that can be read", warn)
+    if not examples:
+        raise InvalidInput(f"{folder} has no pages. Give it a folder of files for each label.")
+    return examples
+
+
+def _visible(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for path in _visible(folder):
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not path.is_symlink():
+            yield from _files_in(path)
+
+
+def _page_in(path: Path, max_bytes: int) -> Page | None:
+    if path.stat().st_size > max_bytes:
+        return None
+    payload = path.read_bytes()
+    media_type = sniff_media_type(None, payload[:HEAD_BYTES], f"file://host/page{path.suffix}")
+    try:
+        found = extract(payload, media_type) if has_text(media_type) else None
+    except Unreadable:
+        return None
+    return page_from("", found) if found and found.main_text else None
+
+
+def _tell_of(names: list[str], why: str, warn: Warn) -> None:
+    if names:
+        more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+        warn(f"Left out, {why}: {', '.join(names[:_NAMED])}{more}.")

@@ -1,0 +1,90 @@
+"""Fitting linear models with scikit-learn. Nothing else needs the `learn` extra."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from warcport_harvest.learn.features import Features
+from warcport_harvest.learn.linear import Linear
+from warcport_schemas.errors import MissingExtra
+
+try:
+    import numpy as np
+    from scipy.sparse import csr_matrix
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.feature_selection import chi2
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.naive_bayes import MultinomialNB
+except ImportError as error:
+    raise MissingExtra("Training", "learn") from error
+
+_MAX_FEATURES = 200_000
+#: Naive Bayes does best with the few words that tell the classes apart (McCallum and Nigam).
+_NAIVE_BAYES_WORDS = 2000
+#: With fewer examples than this, even a feature that only one has is worth keeping.
+_MANY_EXAMPLES = 200
+_DECIMALS = 4
+
+
+class Matrix:
+    """Examples in rows, and in columns the features that enough of them have."""
+
+    def __init__(self, examples: Sequence[Features]) -> None:
+        found = Counter(key for features in examples for key in features)
+        least = 2 if len(examples) >= _MANY_EXAMPLES else 1
+        self.keys = sorted(key for key, n in found.most_common(_MAX_FEATURES) if n >= least) or [0]
+        columns = {key: n for n, key in enumerate(self.keys)}
+        values, places, ends = [], [], [0]
+        for features in examples:
+            kept = [key for key in features if key in columns]
+            values += [features[key] for key in kept]
+            places += [columns[key] for key in kept]
+            ends.append(len(values))
+        self.values = csr_matrix(
+            (values, places, ends), (len(examples), len(self.keys)), dtype=float
+        )
+
+    def logistic(self, labels: Sequence[int], count: int, freedom: float) -> Linear:
+        """A score for each of `count` classes. `freedom` is the inverse of the penalty."""
+        return _linear(self.keys, *self._logistic(labels, count, freedom))
+
+    def yes_or_no(self, questions: Sequence[Sequence[bool]], freedom: float) -> Linear:
+        """For each question, the log-odds of yes."""
+        fits = [self._logistic(list(map(int, answers)), 2, freedom) for answers in questions]
+        biases = np.array([biases[1] - biases[0] for biases, _ in fits])
+        return _linear(self.keys, biases, np.array([rows[1] - rows[0] for _, rows in fits]))
+
+    def naive_bayes(self, labels: Sequence[int], count: int) -> Linear:
+        telling = np.argsort(-np.nan_to_num(chi2(self.values, labels)[0]), kind="stable")
+        chosen = np.sort(telling[:_NAIVE_BAYES_WORDS])
+        model = MultinomialNB().fit(self.values[:, chosen], labels)
+        biases, rows = _absent(count, len(chosen))
+        biases[model.classes_], rows[model.classes_] = (
+            model.class_log_prior_,
+            model.feature_log_prob_,
+        )
+        return _linear([self.keys[n] for n in chosen], biases, rows)
+
+    def _logistic(self, labels: Sequence[int], count: int, freedom: float) -> tuple[Any, Any]:
+        biases, rows = _absent(count, len(self.keys))
+        if len(present := sorted(set(labels))) == 1:
+            biases[present] = 0
+            return biases, rows
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model = LogisticRegression(C=freedom, max_iter=300).fit(self.values, labels)
+        # Of two classes, scikit-learn scores the second alone.
+        scored = present[1:] if len(present) == 2 else present
+        biases[present] = 0
+        biases[scored], rows[scored] = model.intercept_, model.coef_
+        return biases, rows
+
+
+def _absent(count: int, width: int) -> tuple[Any, Any]:
+    """Biases and weights that give each class next to no chance."""
+    return np.full(count, -1000.0), np.zeros((count, width))
+
+
+def _linear(keys: Sequence[int], biases: Any, rows: Any) -> Linear:
+    weights = dict(zip(keys, rows.T.round(_DECIMALS).tolist(), strict=True))
+    return Linear(biases.round(_DECIMALS).tolist(), weights)

@@ -1,0 +1,89 @@
+"""Where a page has gone: its signature finds candidates, and their texts say which are copies."""
+
+import math
+from itertools import pairwise
+from typing import Any
+
+from warcport_harvest.learn.pages import Page, page_of
+from warcport_harvest.learn.signatures import candidates_in, choose
+from warcport_harvest.learn.words import words_in
+from warcport_index.catalog.transaction import Reading
+from warcport_index.reads.records import readable_versions
+from warcport_index.reads.search import hit_of, request_for
+from warcport_index.records.documents import load_documents
+from warcport_index.search.engine import Filters, SearchEngine
+from warcport_schemas.callers import Audience
+from warcport_schemas.dublin_core import Document
+from warcport_schemas.learning import SignatureMethod
+from warcport_schemas.partners import LOCAL
+from warcport_schemas.places import place_of
+from warcport_schemas.quality import Verdict
+from warcport_schemas.query import Query, Term
+from warcport_schemas.rules import Access
+from warcport_schemas.urls import TypedUrl
+
+_CANDIDATES = 30
+#: A copy with nine tenths of its text cut still reaches this.
+_LEAST_SIMILARITY = 0.3
+_OURS = Filters(sources=(LOCAL,))
+
+
+def refind(
+    tx: Reading,
+    engine: SearchEngine,
+    typed: TypedUrl,
+    audience: Audience,
+    base_url: str,
+    method: SignatureMethod,
+    length: int,
+    limit: int,
+) -> dict[str, Any]:
+    if (lost := version_to_find(tx, typed, audience)) is None:
+        return {"url": typed.url, "record": None, "terms": [], "hits": []}
+    page = page_of(tx, lost)
+    terms = choose(candidates_in(tx, engine, page, audience), method, length)
+    query, phrases = Query((tuple(map(Term, terms)),)), _phrases(page)
+    alike = [
+        (round(_similarity(phrases, _phrases(page_of(tx, found))), 3), found)
+        for found in found_elsewhere(tx, engine, query, lost, audience, _CANDIDATES)
+    ]
+    alike.sort(key=lambda pair: (-pair[0], -pair[1].standing.visible[-1]))
+    hits = [
+        hit_of(tx, found, query, _OURS, base_url) | {"similarity": similarity}
+        for similarity, found in alike[:limit]
+        if similarity >= _LEAST_SIMILARITY
+    ]
+    return {"url": typed.url, "record": lost.id, "terms": terms, "hits": hits}
+
+
+def version_to_find(tx: Reading, typed: TypedUrl, audience: Audience) -> Document | None:
+    """The latest real page. The very latest is often the notice that took its place."""
+    versions = readable_versions(tx, typed, audience)
+    real = [one for one in versions if one.content_id and not one.quality.is_stand_in]
+    good = (Verdict.QUALIFIED, Verdict.NOT_HTML)
+    return max(real, key=lambda one: (one.quality in good, one.standing.visible[-1]), default=None)
+
+
+def found_elsewhere(
+    tx: Reading, engine: SearchEngine, query: Query, lost: Document, audience: Audience, most: int
+) -> list[Document]:
+    """In the order of the search. With `www.` or another scheme, a URL is still the same one."""
+    request = request_for(tx, engine, query, audience, _OURS, limit=most, facets=False)
+    ids, place = [hit.id for hit in engine.search(request).hits], place_of(lost.url)
+    documents = load_documents(tx, ids, audience=audience)
+    return [
+        found
+        for found in filter(None, map(documents.get, ids))
+        if found.standing.granted is Access.OPEN
+        and not found.quality.is_stand_in
+        and place_of(found.url) != place
+    ]
+
+
+def _phrases(page: Page) -> set[tuple[str, str]]:
+    return set(pairwise(["", *words_in(page.main_text.lower(), overlapping=True)]))
+
+
+def _similarity(one: set[tuple[str, str]], other: set[tuple[str, str]]) -> float:
+    """The cosine of their sets of word pairs. Half of a text has 0.7 of the whole."""
+    return len(one & other) / (math.sqrt(len(one) * len(other)) or 1)

@@ -1,0 +1,36 @@
+"""Models, and what they have made of documents."""
+
+from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, Table, Text
+
+from warcport_index.catalog.tables.columns import Key, Serial, schema
+
+# One version of a model. `file` is in the archive's models, and `facts` is JSON for people.
+models = Table(
+    "models",
+    schema,
+    Column("id", Serial, primary_key=True),
+    Column("kind", Key, nullable=False),
+    Column("name", Key, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("file", Text, nullable=False),
+    Column("facts", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    # Null unless it is in force: as JSON, to what it is applied.
+    Column("usage", Text),
+    Index("models_by_name", "kind", "name", "version", unique=True),
+    sqlite_autoincrement=True,
+)
+
+# `found` is JSON. It counts only while the document has that content, so an edit voids it.
+learned = Table(
+    "learned",
+    schema,
+    Column("record_id", Key, primary_key=True),
+    Column("content_id", LargeBinary, nullable=False),
+    Column("found", Text, nullable=False),
+)
+
+# New documents that the models in force have yet to see.
+unlearned = Table(
+    "unlearned", schema, Column("record_id", Key, primary_key=True), sqlite_with_rowid=False
+)

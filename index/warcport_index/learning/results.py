@@ -1,0 +1,70 @@
+"""Publishing what models have made of documents."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+import sqlalchemy as sa
+
+from warcport_index.catalog.tables import learned, unlearned
+from warcport_index.catalog.transaction import KEYS, Reading, Writing
+from warcport_index.learning.pending import FORGET, PASS, documents_after
+from warcport_index.records.documents import load_documents
+from warcport_index.records.publishing import Restamp, publish_documents
+from warcport_schemas.callers import Audience
+from warcport_schemas.dublin_core import Document
+from warcport_schemas.learning import Learned
+
+_SEEN = unlearned.delete().where(unlearned.c.record_id.in_(KEYS))
+
+
+def save_results(
+    tx: Writing, ids: list[str], results: Mapping[str, tuple[bytes, Learned]], reached: str | None
+) -> int:
+    """Each result comes with the content that it is of. Returns how many documents have changed.
+
+    One whose content has changed meanwhile, by an edit, waits to be seen again.
+    """
+    documents = load_documents(tx, ids)
+    before = {key: one.learned or Learned() for key, one in documents.items()}
+    rows = [
+        {"record_id": key, "content_id": content_id, "found": json.dumps(found._asdict())}
+        for key, (content_id, found) in results.items()
+        if key in documents and documents[key].content_id == content_id
+    ]
+    overtaken = (results.keys() & documents.keys()) - {row["record_id"] for row in rows}
+    tx.run_for(FORGET, ids)
+    tx.run_for(_SEEN, set(ids) - overtaken)
+    tx.insert(learned, rows)
+    changed = [key for key in before if before[key] != results.get(key, (None, Learned()))[1]]
+    publish_documents(tx, changed, Restamp.LIVE if tx.sweeps else Restamp.CHANGED)
+    if reached is not None:
+        tx.set_state(PASS, reached)
+    return len(changed)
+
+
+def all_documents(
+    tx: Reading, collection: str | None = None, audience: Audience = Audience.STAFF
+) -> Iterator[Document]:
+    """In the order of their ids, whatever their access."""
+    last = ""
+    while ids := documents_after(tx, last):
+        found, last = load_documents(tx, ids, audience=audience), ids[-1]
+        yield from (
+            found[k] for k in ids if k in found and collection in (None, found[k].collection)
+        )
+
+
+def count_results(tx: Reading) -> tuple[Counter[str], int]:
+    """The documents of each class, and those with key terms."""
+    classes: Counter[str] = Counter()
+    with_terms = 0
+    query = sa.select(learned.c.record_id, learned.c.found)
+    query = query.where(learned.c.record_id > sa.bindparam("last")).order_by(learned.c.record_id)
+    for _, text in tx.walk(
+        query.limit(sa.bindparam("limit")), lambda row: {"last": row[0]}, last=""
+    ):
+        found = Learned(**json.loads(text))
+        classes.update(found.classes)
+        with_terms += bool(found.terms)
+    return classes, with_terms

@@ -1,0 +1,78 @@
+"""Whether a page is worth a reader's or a method's attention, and if not, why."""
+
+import re
+from enum import StrEnum
+
+from warcport_schemas.urls import split_url
+
+_PLAIN_PAGE = re.compile(r"/|.*\.html?", re.IGNORECASE)
+
+
+class Verdict(StrEnum):
+    QUALIFIED = "qualified"
+    NOT_HTML = "not_html"
+    BROKEN = "broken"
+    MOVED = "moved"
+    SOFT_404 = "soft_404"
+    MENU = "menu"
+    TOO_SHORT = "too_short"
+    TOO_REPETITIVE = "too_repetitive"
+
+    @property
+    def reason(self) -> str:
+        return _REASONS[self]
+
+    @property
+    def is_stand_in(self) -> bool:
+        """Whether the page only stands where another was."""
+        return self in (Verdict.MOVED, Verdict.SOFT_404)
+
+
+_REASONS = {
+    Verdict.QUALIFIED: "It is a whole HTML page with text of its own.",
+    Verdict.NOT_HTML: "It is not HTML.",
+    Verdict.BROKEN: "It was cut short, or its text could not be read.",
+    Verdict.MOVED: "It only says that the page has moved.",
+    Verdict.SOFT_404: "It says that the page was not found, though its status is 200.",
+    Verdict.MENU: "It is little more than a list of links.",
+    Verdict.TOO_SHORT: "It has 50 words or fewer, without stop words.",
+    Verdict.TOO_REPETITIVE: "It has 15 distinct words or fewer, without stop words.",
+}
+
+
+class Bar(StrEnum):
+    """How good a page must be."""
+
+    ANY = "any"
+    QUALIFIED = "qualified"
+    #: And its URL ends in .html or .htm, or is a bare host.
+    STRICT = "strict"
+
+    def admits(self, verdict: Verdict, url: str) -> bool:
+        if self is Bar.ANY:
+            return True
+        return verdict is Verdict.QUALIFIED and (self is Bar.QUALIFIED or _is_plain_page(url))
+
+    def leaves_out(self, verdict: Verdict, url: str) -> bool:
+        """For publishing. A PDF or an image is no failing page."""
+        return verdict is not Verdict.NOT_HTML and not self.admits(verdict, url)
+
+
+#: What a search can filter on.
+MARKS = (*Verdict, Bar.STRICT)
+
+
+def marks_of(verdict: Verdict, url: str) -> tuple[str, ...]:
+    return (
+        (verdict.value, Bar.STRICT.value) if Bar.STRICT.admits(verdict, url) else (verdict.value,)
+    )
+
+
+def quality_as_json(verdict: Verdict, url: str) -> dict[str, object]:
+    is_strict = Bar.STRICT.admits(verdict, url)
+    return {"verdict": verdict.value, "reason": verdict.reason, "strict": is_strict}
+
+
+def _is_plain_page(url: str) -> bool:
+    _, _, path, query = split_url(url)
+    return not query and _PLAIN_PAGE.fullmatch(path) is not None

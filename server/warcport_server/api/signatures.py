@@ -1,0 +1,42 @@
+"""Routes that go by a page's signature.
+
+Like search, they do not go through `answer`: they count the words of all that the caller may
+search, so whether the public would get the same would tell of restricted text.
+"""
+
+from typing import Any
+
+from warcport_harvest.learn.refinding import refind
+from warcport_harvest.learn.signatures import signature_of
+from warcport_schemas.learning import SignatureMethod
+from warcport_schemas.signature_api import RefindQuery, Refound, Signature, SignatureQuery
+from warcport_schemas.urls import TypedUrl
+from warcport_server.admission import current_caller
+from warcport_server.api.blueprint import Blueprint
+from warcport_server.context import current_archive, current_imprint
+
+blueprint = Blueprint(
+    "Signatures", __name__, url_prefix="/api/v1", description="Finding a page by its words."
+)
+
+
+@blueprint.endpoint_at("GET", "/records/<id>/signature", Signature, SignatureQuery, (404, 451))
+def get_signature(id: str, method: str, length: int) -> dict[str, Any]:
+    """The terms that identify a document's main text"""
+    archive, audience = current_archive(), current_caller().audience
+    with archive.catalog.reading() as tx:
+        return signature_of(
+            tx, archive.search_engine, id, audience, SignatureMethod(method), length
+        )
+
+
+@blueprint.endpoint_at("GET", "/refind", Refound, RefindQuery, (451,))
+def get_refind(url: TypedUrl, method: str, length: int, limit: int) -> dict[str, Any]:
+    """Where a dead link's page has gone
+
+    Likely copies at other URLs. A URL of which no page is held gets 200, and no hits.
+    """
+    archive, audience = current_archive(), current_caller().audience
+    how = current_imprint().base_url, SignatureMethod(method), length, limit
+    with archive.catalog.reading() as tx:
+        return refind(tx, archive.search_engine, url, audience, *how)
