@@ -100,7 +100,7 @@ def finish_erasing_for(archive: "Archive", files_in_place: list[str]) -> None:
                 "reached. If it visits this site, run this again when it has ended."
             )
     finish_erasing(archive)
-    if finish_learning(archive):  # An edit has brought a new text.
+    if finish_learning(archive, only_new=True):  # An edit has brought a new text.
         finish_work(archive)
 
 

@@ -73,7 +73,7 @@ def ingest(
         run.load(sources, in_place)
         run.describe_revisits()
         try:
-            finish_learning(archive)
+            finish_learning(archive, only_new=True)
         except ArchiveError as error:
             report.errors.append(Finding(str(archive.folder), None, str(error)))
     finish_work(archive)

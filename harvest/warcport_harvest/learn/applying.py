@@ -53,17 +53,23 @@ def finish_learning(
     archive: Archive,
     stop: threading.Event | None = None,
     after_batch: Callable[[str], None] = lambda reached: None,
+    *,
+    only_new: bool = False,
 ) -> int:
-    """Returns how many documents have changed. The search index has yet to follow."""
+    """Returns how many documents have changed. The search index has yet to follow.
+
+    A command that has only added documents does not wait for a pass over all the others.
+    """
     changed = 0
     while not (stop and stop.is_set()):
         with archive.catalog.reading() as tx:
-            if not has_learning(tx):
+            if not has_learning(tx, only_new=only_new):
                 break
         with archive.catalog.lease("learning"):
             count, reached = _one_batch(archive)
         changed += count
-        after_batch(reached or "")
+        if reached:
+            after_batch(reached)
     return changed
 
 

@@ -6,6 +6,7 @@ import json
 import secrets
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -55,8 +56,8 @@ def _model(row: Row) -> Model:
 
 def _shelves(archive: Archive) -> Shelves:
     """Beside the WARCs, so that every machine that shares those has the models too."""
-    _, url, endpoint_url = vars(archive.shelves).values()
-    return Shelves(archive.folder / "models", url and f"{url}/models", endpoint_url)
+    url = archive.shelves.url
+    return replace(archive.shelves, folder=archive.folder / "models", url=url and f"{url}/models")
 
 
 def save_model(

@@ -26,8 +26,10 @@ _AFTER = (
 FORGET = learned.delete().where(learned.c.record_id.in_(KEYS))
 
 
-def has_learning(tx: Reading) -> bool:
-    return PASS in tx.state and (tx.state[PASS] != OVER or tx.row(_NEW) is not None)
+def has_learning(tx: Reading, *, only_new: bool = False) -> bool:
+    if PASS not in tx.state:
+        return False
+    return (not only_new and tx.state[PASS] != OVER) or tx.row(_NEW) is not None
 
 
 def documents_after(tx: Reading, last: str, limit: int = _BATCH_SIZE) -> list[str]:
