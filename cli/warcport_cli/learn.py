@@ -15,7 +15,7 @@ from warcport_cli.options import (
     read_file,
     text_option,
 )
-from warcport_cli.output import note, print_json, print_table, progress_bar, say, warn
+from warcport_cli.output import note, print_grid, print_json, print_table, progress_bar, say, warn
 from warcport_schemas.collections import is_fit_name, parse_collection_name
 from warcport_schemas.errors import InvalidInput
 from warcport_schemas.learning import DEFAULT_CONFIDENCE, DEFAULT_MODEL, Learner, ModelKind
@@ -120,9 +120,7 @@ def _print_trial(facts: dict[str, Any]) -> None:
 
 def _print_square(labels: list[str], rows: Sequence[Sequence[object]]) -> None:
     named = zip(labels, rows, strict=True)
-    print_table(
-        ["", *labels], [dict(zip(["", *labels], [n, *row], strict=True)) for n, row in named]
-    )
+    print_grid([["", *labels], *([label, *row] for label, row in named)])
 
 
 @app.command()

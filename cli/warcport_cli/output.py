@@ -65,13 +65,15 @@ def print_listing(listing: Mapping[str, Any], tell: Callable[[str], None] = say)
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    headings = [column.replace("_", " ").upper() for column in columns]
+    print_grid([headings, *([row[column] for column in columns] for row in rows)])
+
+
+def print_grid(rows: Iterable[Iterable[object]]) -> None:
     """Aligned, and never wrapped or cut, so that a URL can be copied and a line grepped."""
     from rich.cells import cell_len
 
-    lines = [[column.replace("_", " ").upper() for column in columns]]
-    for row in rows:
-        cells = (row[column] for column in columns)
-        lines.append(["-" if cell is None else " ".join(str(cell).split()) for cell in cells])
+    lines = [["-" if c is None else " ".join(str(c).split()) for c in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         padded = (

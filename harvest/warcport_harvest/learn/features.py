@@ -48,7 +48,16 @@ def page_features(page: Page) -> Features:
     }
 
 
-def link_features(url: str, text: str, page_url: str, page_classes: Iterable[float]) -> Features:
+def source_features(page: Page, chances: Iterable[float]) -> Features:
+    """What all the links of a page have in common. `chances` are those of its classes."""
+    return {
+        **_part("from title", _words(page.title)),
+        **_part("from url", _url_words(page.url)),
+        **{hashed(f"from {n}"): chance for n, chance in enumerate(chances)},
+    }
+
+
+def link_features(url: str, text: str, page_url: str) -> Features:
     folder = page_url.rpartition("/")[0] + "/"
     is_same_host = split_url(url).host == split_url(page_url).host
     where = "below" if url.startswith(folder) else "beside" if is_same_host else "away"
@@ -59,7 +68,6 @@ def link_features(url: str, text: str, page_url: str, page_classes: Iterable[flo
         **_part("anchor", words),
         **_part("url", _url_words(url)),
         **_part("shape", shapes),
-        **{hashed(f"from {n}"): chance for n, chance in enumerate(page_classes)},
     }
 
 

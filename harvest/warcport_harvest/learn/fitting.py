@@ -49,9 +49,13 @@ class Matrix:
         """A score for each of `count` classes. `freedom` is the inverse of the penalty."""
         return _linear(self.keys, *self._logistic(labels, count, freedom))
 
-    def yes_or_no(self, questions: Sequence[Sequence[bool]], freedom: float) -> Linear:
-        """For each question, the log-odds of yes."""
-        fits = [self._logistic(list(map(int, answers)), 2, freedom) for answers in questions]
+    def yes_or_no(
+        self, questions: Sequence[Sequence[bool]], weights: Sequence[float], freedom: float
+    ) -> Linear:
+        """For each question, the log-odds of yes. `weights` say how much each example counts."""
+        fits = [
+            self._logistic(list(map(int, answers)), 2, freedom, weights) for answers in questions
+        ]
         biases = np.array([biases[1] - biases[0] for biases, _ in fits])
         return _linear(self.keys, biases, np.array([rows[1] - rows[0] for _, rows in fits]))
 
@@ -66,13 +70,19 @@ class Matrix:
         )
         return _linear([self.keys[n] for n in chosen], biases, rows)
 
-    def _logistic(self, labels: Sequence[int], count: int, freedom: float) -> tuple[Any, Any]:
+    def _logistic(
+        self,
+        labels: Sequence[int],
+        count: int,
+        freedom: float,
+        weights: Sequence[float] | None = None,
+    ) -> tuple[Any, Any]:
         biases, rows = _absent(count, len(self.keys))
         if len(present := sorted(set(labels))) == 1:
             biases[present] = 0
             return biases, rows
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = LogisticRegression(C=freedom, max_iter=300).fit(self.values, labels)
+            model = LogisticRegression(C=freedom, max_iter=300).fit(self.values, labels, weights)
         # Of two classes, scikit-learn scores the second alone.
         scored = present[1:] if len(present) == 2 else present
         biases[present] = 0

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from warcport_harvest.learn.classifier import NO_CLASS, Classifier
-from warcport_harvest.learn.features import link_features
+from warcport_harvest.learn.features import Features, link_features, source_features
 from warcport_harvest.learn.linear import Linear, sigmoid
 from warcport_harvest.learn.pages import Page
 from warcport_index.archive import Archive
@@ -50,15 +50,16 @@ class Focus:
             row[target] + sum(share * links.shares[k][target] for k, share in enumerate(row))
             for row in links.shares
         ]
-        self._last: tuple[Page, list[float]] | None = None
+        self._last: tuple[Page, list[float], Features] | None = None
 
     def score(self, page: Page, url: str, anchor_text: str) -> float:
         if self._last is None or self._last[0] is not page:
-            self._last = page, self._classifier.chances(page)
-        chances = self._last[1]
+            chances = self._classifier.chances(page)
+            self._last = page, chances, source_features(page, chances)
+        _, chances, of_source = self._last
         if self._method is FocusMethod.RULES:
             return self._by_rules[chances.index(max(chances))]
-        scores = self._outlook.scores(link_features(url, anchor_text, page.url, chances))
+        scores = self._outlook.scores(link_features(url, anchor_text, page.url) | of_source)
         return sum(worth * sigmoid(score) for worth, score in zip(WORTH, scores, strict=True))
 
 

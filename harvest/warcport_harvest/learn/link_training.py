@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from warcport_harvest.describe.html_page import parse_html
 from warcport_harvest.learn.classifier import Classifier
-from warcport_harvest.learn.features import link_features
+from warcport_harvest.learn.features import Features, link_features, source_features
 from warcport_harvest.learn.fitting import Matrix
 from warcport_harvest.learn.focus import HUB_LINKS, LinkModels
 from warcport_harvest.learn.pages import page_of
@@ -30,13 +30,14 @@ from warcport_schemas.places import place_of
 _MAX_PAGES = 50_000
 _MAX_LINKS = 300_000
 _LEAST_LINKS = 10
-_FREEDOM = 10.0
+_FREEDOM = 1.0
 _FOLDER_END = re.compile(r"/(?:(?:index|default|home|welcome)\.\w+)?$", re.IGNORECASE)
 
 
 class _Node(NamedTuple):
     url: str
     chances: list[float]
+    features: Features
     #: Each link's URL and text.
     links: dict[str, str]
 
@@ -69,8 +70,11 @@ def learn_links(
         of_class = {key for key, node in nodes.items() if node.label == label}
         questions += [[edge[1] in keys for edge in edges] for keys in (of_class, hubs, near_hubs)]
     features = [
-        link_features(url, text, nodes[s].url, nodes[s].chances) for s, _, url, text in edges
+        link_features(url, text, nodes[s].url) | nodes[s].features for s, _, url, text in edges
     ]
+    # A crawl gains from a page once, however many links lead to it.
+    links_to = Counter(target for _, target, _, _ in edges)
+    weights = [1 / links_to[target] for _, target, _, _ in edges]
     pairs = Counter((nodes[source].label, nodes[target].label) for source, target, _, _ in edges)
     rows = [[pairs[i, j] for j in range(count)] for i in range(count)]
     shares = [[round(n / (sum(row) or 1), 4) for n in row] for row in rows]
@@ -80,7 +84,7 @@ def learn_links(
         "links": len(edges),
         "shares": shares,
     }
-    return LinkModels(shares, Matrix(features).yes_or_no(questions, _FREEDOM)), facts
+    return LinkModels(shares, Matrix(features).yes_or_no(questions, weights, _FREEDOM)), facts
 
 
 def _key(url: str) -> str:
@@ -99,10 +103,13 @@ def _nodes(
             latest[key] = max(known, document, key=lambda one: one.standing.visible[-1])
         if len(latest) > _MAX_PAGES:
             raise InvalidInput(f"There are over {_MAX_PAGES:,} pages. Name a smaller collection.")
-    return {
-        key: _Node(one.url, classifier.chances(page_of(tx, one)), _links_of(archive, tx, one))
-        for key, one in latest.items()
-    }
+    nodes = {}
+    for key, one in latest.items():
+        page = page_of(tx, one)
+        chances = classifier.chances(page)
+        features = source_features(page, chances)
+        nodes[key] = _Node(one.url, chances, features, _links_of(archive, tx, one))
+    return nodes
 
 
 def _links_of(archive: Archive, tx: Reading, document: Document) -> dict[str, str]:
