@@ -567,6 +567,107 @@ paths:
       tags:
       - Records
       operationId: get_collections
+  /api/v1/query:
+    get:
+      parameters:
+      - in: query
+        name: format
+        description: With csv, a Link header gives the next page.
+        schema:
+          type: string
+          default: json
+          enum:
+          - json
+          - csv
+        required: false
+      - in: query
+        name: cursor
+        description: The `next` of the page before.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: q
+        description: 'SQL, or its JSON form. For example: SELECT title, url FROM documents LIMIT 5'
+        schema:
+          type: string
+        required: true
+      responses:
+        '400':
+          $ref: '#/components/responses/Invalid'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/QueryRows'
+            text/csv: {}
+        '401':
+          $ref: '#/components/responses/NoToken'
+        '429':
+          $ref: '#/components/responses/TooMany'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '414':
+          $ref: '#/components/responses/TooLong'
+      summary: Query documents by their Dublin Core and extracted fields
+      description: It takes one SELECT from `documents`, or from a class's table. `/api/v1/tables` lists
+        those.
+      tags:
+      - Queries
+      operationId: get_query
+    post:
+      responses:
+        '400':
+          $ref: '#/components/responses/Invalid'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/QueryRows'
+            text/csv: {}
+        '401':
+          $ref: '#/components/responses/NoToken'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '429':
+          $ref: '#/components/responses/TooMany'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '414':
+          $ref: '#/components/responses/TooLong'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/QueryBody'
+      summary: The same, with the query as JSON
+      tags:
+      - Queries
+      operationId: post_query
+  /api/v1/tables:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/QueryTables'
+        '401':
+          $ref: '#/components/responses/NoToken'
+        '429':
+          $ref: '#/components/responses/TooMany'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '414':
+          $ref: '#/components/responses/TooLong'
+      summary: The tables that a query can name, and their fields
+      tags:
+      - Queries
+      operationId: get_tables
   /api/v1/records/{id}/signature:
     get:
       parameters:
@@ -2726,6 +2827,313 @@ paths:
       security:
       - token:
         - reader
+  /api/v1/records/{id}/text:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PageText'
+        '401':
+          $ref: '#/components/responses/NoToken'
+        '404':
+          $ref: '#/components/responses/NotHeld'
+        '429':
+          $ref: '#/components/responses/TooMany'
+        '451':
+          $ref: '#/components/responses/Restricted'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '414':
+          $ref: '#/components/responses/TooLong'
+      summary: A document's text, in which its tags and extracted values have their places
+      tags:
+      - Fields
+      operationId: get_text
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/field-sets:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FieldSets'
+        '401':
+          $ref: '#/components/responses/NoToken'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '429':
+          $ref: '#/components/responses/TooMany'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '414':
+          $ref: '#/components/responses/TooLong'
+      summary: The fields of each class, and how many pages are tagged
+      tags:
+      - Fields
+      operationId: get_field_sets
+      security:
+      - token:
+        - reader
+    put:
+      parameters: []
+      responses:
+        '400':
+          $ref: '#/components/responses/Invalid'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FieldSet'
+        '401':
+          $ref: '#/components/responses/NoToken'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '429':
+          $ref: '#/components/responses/TooMany'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '414':
+          $ref: '#/components/responses/TooLong'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewFieldSet'
+      summary: Define a class's fields, in place of any that it has
+      tags:
+      - Fields
+      operationId: put_field_set
+      security:
+      - token:
+        - curator
+  /api/v1/tags:
+    get:
+      parameters:
+      - in: query
+        name: class
+        description: The class.
+        schema:
+          type: string
+        required: true
+      responses:
+        '400':
+          $ref: '#/components/responses/Invalid'
+        '401':
+          $ref: '#/components/responses/NoToken'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotHeld'
+        '429':
+          $ref: '#/components/responses/TooMany'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '414':
+          $ref: '#/components/responses/TooLong'
+        '200':
+          description: A line of JSON for each page.
+          content:
+            application/x-ndjson: {}
+      summary: A class's tagged pages, as JSON Lines
+      tags:
+      - Fields
+      operationId: get_tags
+      security:
+      - token:
+        - reader
+  /api/v1/tags/import:
+    post:
+      parameters:
+      - in: query
+        name: class
+        description: In place of each line's class.
+        schema:
+          type: string
+        required: false
+      responses:
+        '400':
+          $ref: '#/components/responses/Invalid'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TagsImported'
+        '401':
+          $ref: '#/components/responses/NoToken'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '429':
+          $ref: '#/components/responses/TooMany'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '414':
+          $ref: '#/components/responses/TooLong'
+      summary: Tag all the pages in a JSON Lines file, or none
+      tags:
+      - Fields
+      operationId: post_tag_list
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+      security:
+      - token:
+        - curator
+  /api/v1/records/{id}/tags:
+    put:
+      parameters: []
+      responses:
+        '400':
+          $ref: '#/components/responses/Invalid'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PageText'
+        '401':
+          $ref: '#/components/responses/NoToken'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotHeld'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '429':
+          $ref: '#/components/responses/TooMany'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '414':
+          $ref: '#/components/responses/TooLong'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewTags'
+      summary: Tag a document's fields, in place of its earlier tags
+      tags:
+      - Fields
+      operationId: put_tags
+      security:
+      - token:
+        - curator
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    delete:
+      parameters:
+      - in: query
+        name: class
+        description: The class.
+        schema:
+          type: string
+        required: true
+      responses:
+        '400':
+          $ref: '#/components/responses/Invalid'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PageText'
+        '401':
+          $ref: '#/components/responses/NoToken'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotHeld'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '429':
+          $ref: '#/components/responses/TooMany'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '414':
+          $ref: '#/components/responses/TooLong'
+      summary: Take a document's tags off, so that it is no longer an example
+      tags:
+      - Fields
+      operationId: delete_tags
+      security:
+      - token:
+        - curator
+  /api/v1/extraction-rules:
+    get:
+      parameters:
+      - in: query
+        name: class
+        description: The class.
+        schema:
+          type: string
+        required: true
+      - in: query
+        name: version
+        description: Else the latest.
+        schema:
+          type: integer
+          minimum: 1
+        required: false
+      responses:
+        '400':
+          $ref: '#/components/responses/Invalid'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ExtractionRules'
+        '401':
+          $ref: '#/components/responses/NoToken'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotHeld'
+        '429':
+          $ref: '#/components/responses/TooMany'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '414':
+          $ref: '#/components/responses/TooLong'
+      summary: How well a class's extractor does on held-out pages, and SRV's rules
+      tags:
+      - Fields
+      operationId: get_extraction_rules
+      security:
+      - token:
+        - reader
   /healthz:
     get:
       responses:
@@ -2753,6 +3161,8 @@ tags:
   description: What is held of a URL.
 - name: Records
   description: Search, Dublin Core and collections.
+- name: Queries
+  description: Dublin Core and extracted fields.
 - name: Signatures
   description: Finding a page by its words.
 - name: Survey
@@ -2771,6 +3181,8 @@ tags:
   description: Restrictions and refusals, for staff.
 - name: Curation
   description: Deletion, edits and the log, for staff.
+- name: Fields
+  description: Fields, tags and extraction rules.
 - name: Operations
   description: For monitoring.
 openapi: 3.1.0
@@ -3642,6 +4054,40 @@ components:
       - strict
       - verdict
       additionalProperties: false
+    ExtractedValue:
+      type: object
+      properties:
+        class:
+          type: string
+        field:
+          type: string
+        value:
+          type: string
+        start:
+          type: integer
+          description: In code points of the document's `/text`.
+        end:
+          type: integer
+        confidence:
+          type:
+          - number
+          - 'null'
+          description: Null for what a curator has tagged.
+        origin:
+          type: string
+          enum:
+          - curated
+          - declared
+          - derived
+      required:
+      - class
+      - confidence
+      - end
+      - field
+      - origin
+      - start
+      - value
+      additionalProperties: false
     MetadataValue:
       type: object
       properties:
@@ -3736,6 +4182,11 @@ components:
           description: Those of its subjects that a classifier has given.
           items:
             type: string
+        extracted:
+          type: array
+          description: The values of its classes' fields.
+          items:
+            $ref: '#/components/schemas/ExtractedValue'
         metadata:
           type: object
           description: Dublin Core, by element.
@@ -3749,6 +4200,7 @@ components:
       - collection
       - datestamp
       - edited
+      - extracted
       - first_capture
       - id
       - last_capture
@@ -3826,6 +4278,112 @@ components:
       required:
       - collections
       - next
+      additionalProperties: false
+    QueryRows:
+      type: object
+      properties:
+        columns:
+          type: array
+          items:
+            type: string
+        rows:
+          type: array
+          description: By column. One that can have several values is a list.
+          items:
+            type: object
+            additionalProperties: {}
+        next:
+          type:
+          - string
+          - 'null'
+          description: The `cursor` of the next page; null on the last.
+      required:
+      - columns
+      - next
+      - rows
+      additionalProperties: false
+    QueryBody:
+      type: object
+      properties:
+        format:
+          type: string
+          default: json
+          enum:
+          - json
+          - csv
+          description: With csv, a Link header gives the next page.
+        cursor:
+          type: string
+          description: The `next` of the page before.
+        q:
+          type: string
+          description: 'In place of the clauses. SQL, or its JSON form. For example: SELECT title, url
+            FROM documents LIMIT 5'
+        select:
+          description: Names, or objects with `field` or `count`, and `as`. Else `["*"]`.
+        distinct:
+          description: Whether rows that are alike come once.
+        from:
+          description: A table. Else `documents`.
+        where:
+          description: An object with `field`, `op` and `value`; or `and`, `or`, `not`, `match`.
+        text:
+          description: Words to search for in the full text.
+        group_by:
+          description: Names.
+        order_by:
+          description: Names. One that starts with `-` descends.
+        limit:
+          description: The most rows.
+        offset:
+          description: The number of rows to pass over.
+      additionalProperties: false
+    QueryColumn:
+      type: object
+      properties:
+        name:
+          type: string
+        type:
+          type: string
+          enum:
+          - text
+          - url
+          - time
+          - number
+        many:
+          type: boolean
+          description: Whether it can have several values.
+        extracted:
+          type: boolean
+          description: Whether it is a field that a curator has defined.
+      required:
+      - extracted
+      - many
+      - name
+      - type
+      additionalProperties: false
+    QueryTable:
+      type: object
+      properties:
+        name:
+          type: string
+        columns:
+          type: array
+          items:
+            $ref: '#/components/schemas/QueryColumn'
+      required:
+      - columns
+      - name
+      additionalProperties: false
+    QueryTables:
+      type: object
+      properties:
+        tables:
+          type: array
+          items:
+            $ref: '#/components/schemas/QueryTable'
+      required:
+      - tables
       additionalProperties: false
     Signature:
       type: object
@@ -5423,6 +5981,251 @@ components:
       required:
       - events
       - next
+      additionalProperties: false
+    PageText:
+      type: object
+      properties:
+        id:
+          type: string
+        url:
+          type: string
+        text:
+          type: string
+          description: For HTML, the title and then a line for each block.
+        extracted:
+          type: array
+          items:
+            $ref: '#/components/schemas/ExtractedValue'
+      required:
+      - extracted
+      - id
+      - text
+      - url
+      additionalProperties: false
+    DefinedField:
+      type: object
+      properties:
+        name:
+          type: string
+        many:
+          type: boolean
+        pages:
+          type: integer
+          description: The pages on which it is tagged.
+      required:
+      - many
+      - name
+      - pages
+      additionalProperties: false
+    FieldSet:
+      type: object
+      properties:
+        class:
+          type: string
+        fields:
+          type: array
+          items:
+            $ref: '#/components/schemas/DefinedField'
+        pages:
+          type: integer
+          description: The tagged pages.
+        version:
+          type:
+          - integer
+          - 'null'
+          description: Of its latest extractor.
+        in_force:
+          type:
+          - integer
+          - 'null'
+          description: The version that is applied.
+      required:
+      - class
+      - fields
+      - in_force
+      - pages
+      - version
+      additionalProperties: false
+    FieldSets:
+      type: object
+      properties:
+        field_sets:
+          type: array
+          items:
+            $ref: '#/components/schemas/FieldSet'
+      required:
+      - field_sets
+      additionalProperties: false
+    NewField:
+      type: object
+      properties:
+        name:
+          type: string
+        many:
+          type: boolean
+          default: false
+          description: Can it have several values?
+      required:
+      - name
+      additionalProperties: false
+    NewFieldSet:
+      type: object
+      properties:
+        class:
+          type: string
+          description: The class.
+        fields:
+          type: array
+          items:
+            $ref: '#/components/schemas/NewField'
+      required:
+      - class
+      - fields
+      additionalProperties: false
+    TagsImported:
+      type: object
+      properties:
+        pages:
+          type: integer
+        changed:
+          type: integer
+        defined:
+          type: object
+          description: The fields of each class that had none.
+          additionalProperties: {}
+        warnings:
+          type: array
+          items:
+            type: string
+      required:
+      - changed
+      - defined
+      - pages
+      - warnings
+      additionalProperties: false
+    NewSpan:
+      type: object
+      properties:
+        field:
+          type: string
+        text:
+          type: string
+          description: It is looked for, if it is not at the place.
+        start:
+          type: integer
+          description: In code points of the document's `/text`.
+        end:
+          type: integer
+      required:
+      - field
+      additionalProperties: false
+    NewTags:
+      type: object
+      properties:
+        class:
+          type: string
+          description: The class.
+        spans:
+          type: array
+          maxItems: 2000
+          items:
+            $ref: '#/components/schemas/NewSpan'
+        untagged:
+          type: array
+          description: Fields to leave as they are. Others without a span are absent.
+          items:
+            type: string
+      required:
+      - class
+      - spans
+      additionalProperties: false
+    Score:
+      type: object
+      properties:
+        f1:
+          type: number
+        precision:
+          type: number
+        recall:
+          type: number
+        threshold:
+          type: number
+          description: The least confidence that gives a value.
+      required:
+      - threshold
+      additionalProperties: false
+    ExtractionRule:
+      type: object
+      properties:
+        predicates:
+          type: array
+          items:
+            type: string
+        matched:
+          type: integer
+          description: On pages that it was not grown from.
+        right:
+          type: integer
+        confidence:
+          type: number
+        text:
+          type: string
+          description: In plain words.
+      required:
+      - matched
+      - predicates
+      - right
+      - text
+      additionalProperties: false
+    FieldRules:
+      type: object
+      properties:
+        field:
+          type: string
+        learner:
+          type: string
+          enum:
+          - srv
+          - crf
+          description: The one that did better, and is used.
+        pages:
+          type: integer
+        srv:
+          anyOf:
+          - $ref: '#/components/schemas/Score'
+          - type: 'null'
+        crf:
+          anyOf:
+          - $ref: '#/components/schemas/Score'
+          - type: 'null'
+        rules:
+          type: array
+          description: SRV's, the most used first.
+          items:
+            $ref: '#/components/schemas/ExtractionRule'
+      required:
+      - crf
+      - field
+      - learner
+      - pages
+      - rules
+      - srv
+      additionalProperties: false
+    ExtractionRules:
+      type: object
+      properties:
+        class:
+          type: string
+        version:
+          type: integer
+        fields:
+          type: array
+          items:
+            $ref: '#/components/schemas/FieldRules'
+      required:
+      - class
+      - fields
+      - version
       additionalProperties: false
     Health:
       type: object

@@ -6,7 +6,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import cluster, coverage, crawl, ingest, learning, quality, replay, rights, serving
+from benchmarks import (
+    cluster,
+    coverage,
+    crawl,
+    fields,
+    ingest,
+    learning,
+    quality,
+    replay,
+    rights,
+    serving,
+)
 
 SUITES = {
     "quality": quality.run,
@@ -17,6 +28,7 @@ SUITES = {
     "crawl": crawl.run,
     "coverage": coverage.run,
     "learning": learning.run,
+    "fields": fields.run,
     "cluster": cluster.run,
 }
 
@@ -33,10 +45,11 @@ options = parser.parse_args()
 chosen = options.suites or [suite for suite in SUITES if suite != "cluster"]
 if unknown := set(chosen) - set(SUITES):
     parser.error(f"there is no suite {unknown.pop()}")
-if {"quality", "replay", "learning", "cluster"} & set(chosen) and not options.data:
-    parser.error("quality, replay, learning and cluster need --data or WARCPORT_TEST_DATA")
-if set(chosen) - {"serving", "replay", "rights", "crawl", "learning"} and not options.corpus:
-    parser.error("every suite but serving, replay, rights, crawl and learning needs --corpus")
+for suite in chosen:
+    if suite in ("quality", "replay", "learning", "fields", "cluster") and not options.data:
+        parser.error(f"{suite} needs --data or WARCPORT_TEST_DATA")
+    if suite in ("quality", "ingest", "coverage", "cluster") and not options.corpus:
+        parser.error(f"{suite} needs --corpus")
 
 missed = False
 for suite in chosen:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from warcport_cli import learn_lookups
+from warcport_cli import learn_fields, learn_lookups
+from warcport_cli.learn_usage import Collections, Quality, Version, apply_model, usage_of
 from warcport_cli.options import (
     ArchiveOption,
     JsonOption,
@@ -15,7 +16,7 @@ from warcport_cli.options import (
     read_file,
     text_option,
 )
-from warcport_cli.output import note, print_grid, print_json, print_table, progress_bar, say, warn
+from warcport_cli.output import note, print_grid, print_json, print_table, say, warn
 from warcport_schemas.collections import is_fit_name, parse_collection_name
 from warcport_schemas.errors import InvalidInput
 from warcport_schemas.learning import DEFAULT_CONFIDENCE, DEFAULT_MODEL, Learner, ModelKind
@@ -31,14 +32,9 @@ app = typer.Typer(help="Describe what pages do not declare.", no_args_is_help=Tr
 app.command()(learn_lookups.quality)
 app.command()(learn_lookups.signature)
 app.command()(learn_lookups.refind)
+app.add_typer(learn_fields.app, name="fields")
 
 Name = Annotated[str, typer.Argument(help="The classifier's name.")]
-Version = Annotated[int | None, typer.Option(min=1, help="Otherwise the latest.")]
-Collections = Annotated[
-    list[str] | None,
-    text_option("NAME", "Only for this collection. It can be repeated.", "--collection"),
-]
-Quality = Annotated[Bar, typer.Option(help="How good an HTML page must be.")]
 
 
 @app.command()
@@ -52,7 +48,7 @@ def terms(
     from warcport_harvest.learn.applying import build_vocabulary
 
     with open_archive(archive) as opened:
-        usage = _usage(opened, collections, quality)
+        usage = usage_of(opened, collections, quality)
         _put_in_force(opened, build_vocabulary(opened, actor()), usage, as_json)
 
 
@@ -136,13 +132,12 @@ def apply(
     archive: ArchiveOption = None,
 ) -> None:
     """Give a classifier's classes to documents as subjects, now and from now on."""
-    from warcport_index.learning.models import get_model, read_model
+    from warcport_index.learning.models import get_model
 
     with open_archive(archive) as opened:
         with opened.catalog.reading() as tx:
             model = get_model(tx, ModelKind.CLASSES, name, version)
-        read_model(opened, model)  # One that cannot be read must not come into force.
-        usage = _usage(opened, collections, quality) | {"confidence": confidence}
+        usage = usage_of(opened, collections, quality) | {"confidence": confidence}
         _put_in_force(opened, model, usage, as_json)
 
 
@@ -164,32 +159,12 @@ def withdraw(
         _put_in_force(opened, model, None, as_json)
 
 
-def _usage(archive: "Archive", collections: list[str] | None, quality: Bar) -> dict[str, Any]:
-    from warcport_index.curation import check_known
-
-    names = sorted(set(map(parse_collection_name, collections or ())))
-    with archive.catalog.reading() as tx:
-        for name in names:
-            check_known(tx, name)
-    return {"collections": names, "quality": quality.value}
-
-
 def _put_in_force(
     archive: "Archive", model: "Model", usage: dict[str, Any] | None, as_json: bool
 ) -> None:
-    from warcport_harvest.learn.applying import finish_learning
-    from warcport_index.learning.models import put_in_force
     from warcport_index.learning.results import count_results
-    from warcport_index.work.worker import finish_work, working_alongside
-    from warcport_schemas.identifiers import share_before
 
-    with archive.catalog.writing() as writing:
-        put_in_force(writing, actor(), model, usage)
-    with progress_bar() as show, working_alongside(archive):
-        changed = finish_learning(
-            archive, None, lambda last: show("Describing", share_before(last), 1)
-        )
-    finish_work(archive)
+    changed = apply_model(archive, model, usage)
     with archive.catalog.reading() as tx:
         classes, with_terms = count_results(tx)
     if as_json:

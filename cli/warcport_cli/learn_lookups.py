@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -25,6 +25,9 @@ from warcport_schemas.learning import DEFAULT_TERMS, MAX_TERMS, MIN_TERMS, Signa
 from warcport_schemas.quality import Bar, Verdict, quality_as_json
 from warcport_schemas.rules import Access
 from warcport_schemas.urls import parse_typed_url
+
+if TYPE_CHECKING:
+    from warcport_index.catalog.transaction import Reading
 
 Method = Annotated[SignatureMethod, typer.Option(help="How the terms are chosen.")]
 Length = Annotated[int, typer.Option(min=MIN_TERMS, max=MAX_TERMS, help="The number of terms.")]
@@ -75,7 +78,7 @@ def quality(
 
 
 @contextmanager
-def _told_why() -> Iterator[None]:
+def told_why() -> Iterator[None]:
     from warcport_index.reads.denials import NotHeld, Restricted
 
     try:
@@ -84,6 +87,16 @@ def _told_why() -> Iterator[None]:
         raise NoSuchThing(str(error)) from None
     except Restricted as error:
         raise ArchiveError(f"Its access is {error.decision.access}. Try --as staff.") from None
+
+
+def record_of(tx: "Reading", page: str, audience: Audience) -> str:
+    from warcport_harvest.learn.refinding import version_to_find
+
+    if is_record_id(page):
+        return page
+    if (document := version_to_find(tx, parse_typed_url(page), audience)) is None:
+        raise NoSuchThing(f"No page with text is held of {page}.")
+    return document.id
 
 
 def signature(
@@ -95,14 +108,10 @@ def signature(
     archive: ArchiveOption = None,
 ) -> None:
     """Show the terms that identify a page's main text."""
-    from warcport_harvest.learn.refinding import version_to_find
     from warcport_harvest.learn.signatures import signature_of
 
-    with open_archive(archive) as opened, opened.catalog.reading() as tx, _told_why():
-        if not is_record_id(record_id := page):
-            if (document := version_to_find(tx, parse_typed_url(page), audience)) is None:
-                raise NoSuchThing(f"No page with text is held of {page}.")
-            record_id = document.id
+    with open_archive(archive) as opened, opened.catalog.reading() as tx, told_why():
+        record_id = record_of(tx, page, audience)
         found = signature_of(tx, opened.search_engine, record_id, audience, method, length)
     if as_json:
         print_json(found)
@@ -122,7 +131,7 @@ def refind(
     from warcport_harvest.learn import refinding
 
     typed = parse_typed_url(url)
-    with open_archive(archive) as opened, opened.catalog.reading() as tx, _told_why():
+    with open_archive(archive) as opened, opened.catalog.reading() as tx, told_why():
         engine, base_url = opened.search_engine, base_url_of(opened)
         found = refinding.refind(tx, engine, typed, audience, base_url, method, length, 10)
     if as_json:

@@ -19,6 +19,7 @@ from warcport_cli import (
     log,
     lookup,
     partner,
+    query,
     refusal,
     request,
     restrict,
@@ -44,6 +45,7 @@ command: Callable[..., None]
 for command in (serve.demo, ingest.ingest, serve.serve, lookup.status, lookup.search):
     app.command()(command)
 for command in (
+    query.query,
     crawl.crawl,
     survey.survey,
     export.export,

@@ -173,6 +173,20 @@ class Quality(Schema):
     strict = flag("Whether it qualifies, and its URL ends in .html or .htm or is a bare host.")
 
 
+ExtractedValue = Schema.from_dict(
+    {
+        "class": text(),
+        "field": text(),
+        "value": text(),
+        "start": number("In code points of the document's `/text`."),
+        "end": number(),
+        "confidence": fields.Float(**described("Null for what a curator has tagged.", True)),
+        "origin": one_of(Origin),
+    },
+    name="ExtractedValue",
+)
+
+
 class Record(Schema):
     id = text()
     source = text(_SOURCE)
@@ -189,6 +203,7 @@ class Record(Schema):
     last_capture = time()
     quality = one(Quality, "Null unless the caller may have the content.", nullable=True)
     classes = texts("Those of its subjects that a classifier has given.")
+    extracted = many(ExtractedValue, "The values of its classes' fields.")
     metadata = fields.Dict(
         fields.String(), many(MetadataValue), **described("Dublin Core, by element.", False)
     )

@@ -9,6 +9,8 @@ from warcport_schemas.description import Description, Origin, Value
 MIN_TERMS, MAX_TERMS, DEFAULT_TERMS = 3, 15, 10
 DEFAULT_MODEL = "classes"
 DEFAULT_CONFIDENCE = 0.6
+#: Labels that say what a page is not. They are learnt, but never become a class.
+NO_CLASS = ("other", "others", "none", "その他")
 
 
 class SignatureMethod(StrEnum):
@@ -33,6 +35,8 @@ class ModelKind(StrEnum):
     TERMS = "terms"
     #: Where links lead, for a focused crawl. It has the name of the classes that it goes with.
     LINKS = "links"
+    #: An extractor. It has the name of the class whose fields it finds.
+    FIELDS = "fields"
 
 
 class Learned(NamedTuple):

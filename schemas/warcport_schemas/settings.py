@@ -62,6 +62,10 @@ class Settings:
     timemap_page_size: int = _setting(
         10_000, checks.number(1, 1_000_000), "Mementos in one page of a TimeMap."
     )
+    query_max_rows: int = _setting(
+        1000, checks.number(1, 1_000_000), "Rows in one answer to a structured query."
+    )
+    query_seconds: int = _setting(10, checks.number(1, 86_400), "How long such a query may take.")
     max_payload_bytes: int = _setting(
         64 * 2**20,
         checks.number(1, 2**30),

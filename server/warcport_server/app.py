@@ -17,9 +17,11 @@ from warcport_server import about, monitoring
 from warcport_server.admission import admit_callers
 from warcport_server.api import (
     curation,
+    fields,
     lookups,
     opensearch,
     operations,
+    queries,
     records,
     requests,
     rules,
@@ -91,8 +93,8 @@ def app_for(archive: Archive, resolver: Resolver | None = None) -> Flask:
     )
     api = _Api(app, spec_kwargs={"info": {"description": _DESCRIPTION}})
     document_shared_parts(api)
-    public = lookups, records, signatures, survey, opensearch, replay, memento, cdx
-    for documented in (*public, requests, rules, curation, operations):
+    public = lookups, records, queries, signatures, survey, opensearch, replay, memento, cdx
+    for documented in (*public, requests, rules, curation, fields, operations):
         api.register_blueprint(documented.blueprint)
     app.register_blueprint(endpoint.blueprint)
     app.register_blueprint(operations.reference)

@@ -7,8 +7,15 @@ import pytest
 
 from tests.support.archives import LocalArchive
 from tests.support.warcs import markup, page
+from warcport_harvest.learn.fields.extractor import Extractor
+from warcport_harvest.learn.fields.marking import Mark
+from warcport_harvest.learn.fields.tagging import tag_page
+from warcport_index.learning.field_sets import define_fields
+from warcport_index.learning.models import save_model
 from warcport_index.tokens import add_token, revoke_token
 from warcport_schemas.callers import Role
+from warcport_schemas.fields import parse_fields
+from warcport_schemas.learning import ModelKind
 from warcport_schemas.rules import Access
 
 URL = "http://secret.example/"
@@ -75,6 +82,14 @@ FOR_ANYONE = {
     "GET /api/v1/records/<id>": api("records/{document}", "records/{site}", "records/{collection}"),
     "GET /api/v1/records/<id>/signature": api("records/{document}/signature"),
     "GET /api/v1/refind": api(f"refind?url={URL}", "refind?url=open.example"),
+    "GET /api/v1/records/<id>/text": api("records/{document}/text"),
+    "GET /api/v1/query": api(
+        "query?q=SELECT * FROM documents",
+        "query?q=SELECT * FROM notice&format=csv",
+        "query?q=SELECT collection, COUNT(*) FROM documents GROUP BY 1",
+    ),
+    "POST /api/v1/query": api(("query", {"from": "notice", "text": "here"})),
+    "GET /api/v1/tables": api("tables"),
     "GET /api/v1/collections": api("collections"),
     "GET /api/v1/survey": api(
         "survey", "survey?collection=markedcollection", "survey?format=csv&growth=10"
@@ -117,6 +132,9 @@ FOR_STAFF = {
     "GET /api/v1/edits": api("edits"),
     "GET /api/v1/edits/<int:id>/original": api("edits/1/original"),
     "GET /api/v1/log": api("log"),
+    "GET /api/v1/field-sets": api("field-sets"),
+    "GET /api/v1/tags": api("tags?class=notice"),
+    "GET /api/v1/extraction-rules": api("extraction-rules?class=notice"),
 }
 FOR_CURATORS = {
     "POST /api/v1/rules": api(("rules", {"url": URL, "access": "hidden"})),
@@ -132,6 +150,14 @@ FOR_CURATORS = {
     "DELETE /api/v1/edits/<int:id>": api("edits/1"),
     "PATCH /api/v1/records/<id>": api(("records/{document}", {"metadata": {"title": ["New"]}})),
     "POST /api/v1/corrections/import": api(("corrections/import", f"url,title\n{URL},Newer")),
+    "PUT /api/v1/field-sets": api(("field-sets", {"class": "new", "fields": [{"name": "a"}]})),
+    "POST /api/v1/tags/import": api(
+        ("tags/import?class=new", '{"url": "open.example", "fields": {"a": "one"}}')
+    ),
+    "PUT /api/v1/records/<id>/tags": api(
+        ("records/{document}/tags", {"class": "new", "spans": []})
+    ),
+    "DELETE /api/v1/records/<id>/tags": api("records/{document}/tags?class=new"),
     "POST /api/v1/deletions/preview": api(("deletions/preview", {"url": URL})),
     "POST /api/v1/deletions": api(
         ("deletions", {"url": URL, "reason": "Why", "confirmation": "{confirmation}"})
@@ -139,7 +165,9 @@ FOR_CURATORS = {
 }
 
 #: Whether the public gets the same from these would itself tell something, so it is not told.
-NEVER_SHARED = re.compile("/api/v1/(search|progress|refind|.*/signature)|/cdx|/opensearch/results")
+NEVER_SHARED = re.compile(
+    "/api/v1/(search|query|progress|refind|.*/signature)|/cdx|/opensearch/results"
+)
 
 MESSAGE = {"markedmessage"}
 RECORD = MESSAGE | {"markedtitle", "markedcollection"}
@@ -180,6 +208,10 @@ def new_furnished(new_archive, record_ids):
         archive.add(page("http://edited.example/", "Edited", "Markedoriginal"))
         archive.delete("gone.example", work=False)
         archive.curator.upload("edits", markup("Edited"), url="edited.example", reason="Why")
+        with archive.archive.catalog.writing() as tx:
+            define_fields(tx, "test", "notice", parse_fields(["word"]))
+        untrained = Extractor("notice", []).as_data()
+        save_model(archive.archive, "test", ModelKind.FIELDS, "notice", untrained, {"fields": {}})
         archive.curator.send("POST", "refusals", url="no.example", note="Markednote")
         made = archive.send("POST", "requests", kind="removal", url=URL, contact="Markedcontact")
         archive.names = record_ids | {"secret": made["link"].rpartition("/")[2]}
@@ -245,6 +277,13 @@ def test_every_route_is_in_the_table(archive):
     assert sorted(served) == sorted([*ALIKE, *FOR_ANYONE, *FOR_STAFF, *FOR_CURATORS])
 
 
+def add_secret(archive):
+    archive.add(SECRET, collection="markedcollection")
+    tag_page(
+        archive.archive, "test", "notice", archive.names["document"], [Mark("word", "Markedtext")]
+    )
+
+
 def restrict_at(archive, access, moment):
     def restrict(**options):
         archive.restrict("secret.example", access, "host", message="Markedmessage", **options)
@@ -253,7 +292,7 @@ def restrict_at(archive, access, moment):
         archive.restrict(URL, "open", exception=True, until="2025")
     if moment in ("before ingest", "exception ended"):
         restrict()
-    archive.add(SECRET, collection="markedcollection")
+    add_secret(archive)
     if moment == "exception ended":
         assert archive.found("markedtext") == ["Markedtitle"]
         archive.wait_until("2025")
@@ -278,6 +317,9 @@ def check_reading(archive, client, audience, access, is_settled):
     record = client.get(f"/api/v1/records/{archive.names['document']}")
     assert record.status_code == (200 if "markedtitle" in gets else refused)
     assert ("Markedauthor" in record.text) == ("markedauthor" in gets)
+    for table, condition in (("notice", "word LIKE 'm%'"), ("documents", "creator LIKE 'm%'")):
+        rows = client.api("query", q=f"SELECT COUNT(*) FROM {table} WHERE {condition}")["rows"]
+        assert rows == [{"count": int(is_given)}]
     for query in ("markedtitle", "markedtext", "creator:markedauthor", "subject:markedsubject"):
         total = client.api("search", q=query)["total"]
         # Search leaves a rule's area out until the index has caught up.
@@ -354,7 +396,7 @@ def test_hidden_equals_never_collected(new_furnished, by):
         hiding.set_collection("markedcollection", default_access=Access.HIDDEN, title="Markedtitle")
     else:
         hiding.restrict(URL, "hidden", message="Markedmessage", until="2030")
-    hiding.add(SECRET, collection="markedcollection")
+    add_secret(hiding)
     if by == "rule, once deleted":
         hiding.delete(URL)
 

@@ -71,14 +71,14 @@ _ROLES = {
     for tag_id in _tag_ids(names)
 }
 _BOXES = frozenset(_ROLES) | _tag_ids("article center div dl fieldset ol section table td ul")
-_BLOCKS = _BOXES | _tag_ids(
+BLOCKS = _BOXES | _tag_ids(
     "address blockquote body br caption dd details dir dt figure hgroup hr legend li listing "
     "marquee optgroup option p plaintext pre summary th tr xmp"
 )
 _ANNOTATIONS = _tag_ids("rt svg")
-_UNSEEN = _tag_ids("audio datalist iframe noembed noframes rp script style template title video")
+UNSEEN = _tag_ids("audio datalist iframe noembed noframes rp script style template title video")
 (_LINK,) = _tag_ids("a")
-_SET_APART = _ANNOTATIONS | _UNSEEN
+_SET_APART = _ANNOTATIONS | UNSEEN
 (_TEXT,) = (node.tag_id for node in LexborHTMLParser("text").css("body")[0].iter(include_text=True))
 
 
@@ -95,7 +95,7 @@ def lay_out(body: LexborNode) -> Layout:  # noqa: C901
         if node is None:
             element, tag, start = stack.pop()
             node = element.next
-            if tag not in _BLOCKS:
+            if tag not in BLOCKS:
                 if tag == _LINK:
                     links_open -= 1
                     # Links with nothing between them are menu items that a style sets apart.
@@ -109,7 +109,7 @@ def lay_out(body: LexborNode) -> Layout:  # noqa: C901
                 linked += len(text.strip())
             node = node.next
             continue
-        elif tag in _BLOCKS:
+        elif tag in BLOCKS:
             element, start = node, -1
         elif tag in _SET_APART:
             if tag in _ANNOTATIONS and (text := _annotation(node)):

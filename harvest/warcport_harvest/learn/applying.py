@@ -8,16 +8,19 @@ from itertools import islice
 from cachetools import LRUCache, cached
 
 from warcport_harvest.learn.classifier import Classifier
+from warcport_harvest.learn.fields.extracting import extract_values
+from warcport_harvest.learn.fields.extractor import Extractor
 from warcport_harvest.learn.key_terms import Vocabulary, count_words
 from warcport_harvest.learn.pages import page_of
 from warcport_index.archive import Archive
 from warcport_index.catalog.transaction import Reading
 from warcport_index.learning.models import Model, models_in_force, read_model, save_model
 from warcport_index.learning.pending import EDITION, has_learning, next_batch
-from warcport_index.learning.results import all_documents, save_results
+from warcport_index.learning.results import Result, all_documents, save_results
 from warcport_index.records.documents import load_documents
 from warcport_schemas.dublin_core import Document
 from warcport_schemas.errors import ArchiveError
+from warcport_schemas.fields import FieldValue
 from warcport_schemas.learning import Learned, ModelKind
 from warcport_schemas.quality import Bar, Verdict
 
@@ -29,6 +32,11 @@ _IDLE_S = 1.0
 _RETRY_S = 60.0
 #: A report in PDF deserves key terms as a good page does.
 _WORTH_TERMS = (Verdict.QUALIFIED, Verdict.NOT_HTML)
+_KINDS: dict[ModelKind, type[Classifier | Vocabulary | Extractor]] = {
+    ModelKind.CLASSES: Classifier,
+    ModelKind.TERMS: Vocabulary,
+    ModelKind.FIELDS: Extractor,
+}
 
 
 def build_vocabulary(archive: Archive, actor: str) -> Model:
@@ -44,9 +52,8 @@ def build_vocabulary(archive: Archive, actor: str) -> Model:
 @cached(
     LRUCache(16), key=lambda archive, model: (archive.folder, model.file), lock=threading.Lock()
 )
-def _loaded(archive: Archive, model: Model) -> Classifier | Vocabulary:
-    kind = Vocabulary if model.kind is ModelKind.TERMS else Classifier
-    return kind.from_data(read_model(archive, model))
+def _loaded(archive: Archive, model: Model) -> Classifier | Vocabulary | Extractor:
+    return _KINDS[model.kind].from_data(read_model(archive, model))
 
 
 def finish_learning(
@@ -79,7 +86,7 @@ def _one_batch(archive: Archive) -> tuple[int, str | None]:
             return 0, None
         (ids, reached), edition, models = next_batch(tx), tx.state[EDITION], models_in_force(tx)
         results = {
-            key: (document.content_id, _learn(archive, tx, document, models))
+            key: Result(document.content_id, *_learn(archive, tx, document, models))
             for key, document in load_documents(tx, ids).items()
             if models and document.content_id
         }
@@ -88,21 +95,27 @@ def _one_batch(archive: Archive) -> tuple[int, str | None]:
         return save_results(writing, ids, results, reached) if is_current else 0, reached
 
 
-def _learn(archive: Archive, tx: Reading, document: Document, models: list[Model]) -> Learned:
+def _learn(
+    archive: Archive, tx: Reading, document: Document, models: list[Model]
+) -> tuple[Learned, dict[str, list[FieldValue]]]:
     verdict, classes, terms = document.quality, [], tuple[str, ...]()
     if verdict.is_stand_in:
-        return Learned()
+        return Learned(), {}
+    extractors = []
     page = page_of(tx, document)
     for model in models:
         usage, loaded = model.usage or {}, _loaded(archive, model)
         is_elsewhere = usage["collections"] and document.collection not in usage["collections"]
         if is_elsewhere or Bar(usage["quality"]).leaves_out(verdict, document.url):
             continue
-        if isinstance(loaded, Vocabulary):
+        if isinstance(loaded, Extractor):
+            extractors.append((loaded, usage))
+        elif isinstance(loaded, Vocabulary):
             terms = () if _declares_subjects(document) else loaded.key_terms(page)
         elif page.main_text and (name := loaded.class_of(page, usage["confidence"])):
             classes.append(name)
-    return Learned(tuple(dict.fromkeys(classes)), terms)
+    values = extract_values(tx, archive.shelves, document, classes, extractors)
+    return Learned(tuple(dict.fromkeys(classes)), terms), values
 
 
 def _declares_subjects(document: Document) -> bool:

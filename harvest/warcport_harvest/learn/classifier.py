@@ -7,10 +7,7 @@ from typing import Any
 from warcport_harvest.learn.features import Features, page_features, word_counts
 from warcport_harvest.learn.linear import Linear, softmax
 from warcport_harvest.learn.pages import Page
-from warcport_schemas.learning import Learner
-
-#: Labels that say what a page is not. They are learnt, but never become a class.
-NO_CLASS = ("other", "others", "none", "その他")
+from warcport_schemas.learning import NO_CLASS, Learner
 
 
 def features_for(learner: Learner, page: Page) -> Features:

@@ -1,6 +1,5 @@
 """Labelled pages: a list of URLs that the archive holds, or folders of files."""
 
-import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -14,8 +13,8 @@ from warcport_harvest.lists.tables import Faults, Layout, read_table
 from warcport_index.catalog.transaction import Reading
 from warcport_index.warc.captures import HEAD_BYTES
 from warcport_schemas.callers import Audience
-from warcport_schemas.collections import MAX_NAME_CHARS, is_fit_name
 from warcport_schemas.errors import InvalidInput
+from warcport_schemas.fields import parse_class_name
 from warcport_schemas.urls import parse_typed_url
 
 _HEADINGS = {
@@ -44,11 +43,7 @@ class Labels:
         self._spellings: dict[str, str] = {}
 
     def __call__(self, text: str) -> str:
-        label = " ".join(unicodedata.normalize("NFKC", text).split())
-        if not is_fit_name(label) or "\ufffd" in label:
-            raise InvalidInput(
-                f"{text!r} is no label. Use 1 to {MAX_NAME_CHARS} printable characters."
-            )
+        label = parse_class_name(text)
         return self._spellings.setdefault(label.casefold(), label)
 
 

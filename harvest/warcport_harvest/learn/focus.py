@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from warcport_harvest.learn.classifier import NO_CLASS, Classifier
+from warcport_harvest.learn.classifier import Classifier
 from warcport_harvest.learn.features import Features, link_features, source_features
 from warcport_harvest.learn.linear import Linear, sigmoid
 from warcport_harvest.learn.pages import Page
 from warcport_index.archive import Archive
 from warcport_index.learning.models import get_model, list_models, read_model
 from warcport_schemas.errors import NoSuchThing
-from warcport_schemas.learning import FocusMethod, ModelKind
+from warcport_schemas.learning import NO_CLASS, FocusMethod, ModelKind
 
 #: A hub links to at least this many pages of a class.
 HUB_LINKS = 5

@@ -8,26 +8,26 @@ from functools import cache
 
 from warcport_schemas.query import STOP_WORDS
 
-_HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-_HIRAGANA = "\u3040-\u309f"
-_KATAKANA = "\u30a1-\u30fa\u30fc-\u30ff"
+HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+HIRAGANA = "\u3040-\u309f"
+KATAKANA = "\u30a1-\u30fa\u30fc-\u30ff"
 _HANGUL = "\uac00-\ud7a3"
-_UNSPACED_LETTERS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+UNSPACED_LETTERS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 #: Python's `\w` leaves out the vowel signs of Indic scripts, Hebrew and Arabic.
-_SIGNS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0971-\u0dff"
+SIGNS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0971-\u0dff"
 _PIECE = re.compile(
-    f"([{_HAN}]+)|([{_KATAKANA}]+)|([{_UNSPACED_LETTERS}]+)"
-    f"|[{_HANGUL}]+|(?:[^\\W_{_HAN}{_HIRAGANA}{_KATAKANA}{_HANGUL}{_UNSPACED_LETTERS}]|[{_SIGNS}])+"
+    f"([{HAN}]+)|([{KATAKANA}]+)|([{UNSPACED_LETTERS}]+)"
+    f"|[{_HANGUL}]+|(?:[^\\W_{HAN}{HIRAGANA}{KATAKANA}{_HANGUL}{UNSPACED_LETTERS}]|[{SIGNS}])+"
 )
 _ASCII_WORD = re.compile("[A-Za-z0-9]+")
-_KANA = re.compile(f"[{_HIRAGANA}]")
+_KANA = re.compile(f"[{HIRAGANA}]")
 #: Chinese has no kana to mark where a word ends, but these rarely stand inside one.
 _CHINESE_STOPS = re.compile(
     "[的了是在和与與或及也都就而把被这這那我你您他她它们們吗嗎呢吧之其个個]"
 )
 #: A longer run of ideographs is more than one word.
 _MAX_COMPOUND_CHARS = 4
-_IDEOGRAPHS = re.compile(f"[{_HAN}]+")
+_IDEOGRAPHS = re.compile(f"[{HAN}]+")
 _MAX_GROWN_CHARS = 8
 _NEARLY_ALWAYS = 0.7
 _CHARS_PER_THAI_WORD = 4

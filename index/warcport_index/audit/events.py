@@ -21,6 +21,7 @@ _HEAD = "log head"
 class Subject(StrEnum):
     """What an event can be about. Its kind and its subject both begin with one of these."""
 
+    CLASS = "class"
     COLLECTION = "collection"
     DELETION = "deletion"
     EDIT = "edit"

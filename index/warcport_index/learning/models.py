@@ -20,7 +20,8 @@ from warcport_index.warc.shelves import Shelves, shelve, size_kept
 from warcport_index.warc.staging import stage
 from warcport_index.warc.volume import FileRange
 from warcport_schemas.errors import ArchiveError, NoSuchThing
-from warcport_schemas.learning import ModelKind
+from warcport_schemas.fields import name_key
+from warcport_schemas.learning import NO_CLASS, ModelKind
 from warcport_schemas.times import rfc3339
 
 #: Raise it when a file would mean something else, as when features are hashed otherwise.
@@ -29,6 +30,7 @@ _MAKERS = {
     ModelKind.CLASSES: "warcport learn train",
     ModelKind.TERMS: "warcport learn terms",
     ModelKind.LINKS: "warcport learn links",
+    ModelKind.FIELDS: "warcport learn fields train",
 }
 
 
@@ -121,6 +123,17 @@ def get_model(tx: Reading, kind: ModelKind, name: str, version: int | None = Non
 
 def models_in_force(tx: Reading) -> list[Model]:
     return [model for model in list_models(tx) if model.usage is not None]
+
+
+def classes_in_force(tx: Reading) -> dict[str, str]:
+    """The names of the classes that classifiers give, by key."""
+    return {
+        name_key(label): label
+        for model in models_in_force(tx)
+        if model.kind is ModelKind.CLASSES
+        for label in model.facts["examples"]
+        if label.casefold() not in NO_CLASS
+    }
 
 
 def put_in_force(tx: Writing, actor: str, model: Model, usage: dict[str, Any] | None) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 import sqlalchemy as sa
 
-from warcport_index.catalog.tables import learned, records, unlearned
+from warcport_index.catalog.tables import learned, members, records, unlearned
 from warcport_index.catalog.transaction import KEYS, Reading, Writing
 from warcport_schemas.dublin_core import Document
 from warcport_schemas.identifiers import Level
@@ -23,7 +23,7 @@ _AFTER = (
     .order_by(records.c.id)
     .limit(sa.bindparam("limit"))
 )
-FORGET = learned.delete().where(learned.c.record_id.in_(KEYS))
+_FORGET = [table.delete().where(table.c.record_id.in_(KEYS)) for table in (learned, members)]
 
 
 def has_learning(tx: Reading, *, only_new: bool = False) -> bool:
@@ -45,12 +45,17 @@ def next_batch(tx: Reading) -> tuple[list[str], str | None]:
     return ids, ids[-1] if len(ids) == _BATCH_SIZE else OVER
 
 
+def forget(tx: Writing, ids: Collection[str]) -> None:
+    for statement in _FORGET:
+        tx.run_for(statement, ids)
+
+
 def note_publishing(tx: Writing, ids: Collection[str], documents: Mapping[str, Document]) -> None:
     """What was learnt of a text goes with it, and a new text waits to be seen."""
     if PASS not in tx.state:
         return
     unseen = [key for key in ids if key not in documents or documents[key].learned is None]
-    tx.run_for(FORGET, unseen)
+    forget(tx, unseen)
     if tx.state[EDITION]:
         texts = [key for key in unseen if key in documents and documents[key].content_id]
         tx.insert_new(unlearned, [{"record_id": key} for key in texts])

@@ -3,40 +3,61 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from warcport_index.catalog.tables import learned, unlearned
+from warcport_index.catalog.tables import learned, members, unlearned
 from warcport_index.catalog.transaction import KEYS, Reading, Writing
-from warcport_index.learning.pending import FORGET, PASS, documents_after
+from warcport_index.learning.pending import PASS, documents_after, forget
 from warcport_index.records.documents import load_documents
 from warcport_index.records.publishing import Restamp, publish_documents
 from warcport_schemas.callers import Audience
 from warcport_schemas.dublin_core import Document
+from warcport_schemas.fields import FieldValue
 from warcport_schemas.learning import Learned
 
 _SEEN = unlearned.delete().where(unlearned.c.record_id.in_(KEYS))
 
 
+class Result(NamedTuple):
+    #: The content that it is of.
+    content_id: bytes
+    learned: Learned
+    #: By the key of each class whose table has the document.
+    values: dict[str, list[FieldValue]]
+
+
 def save_results(
-    tx: Writing, ids: list[str], results: Mapping[str, tuple[bytes, Learned]], reached: str | None
+    tx: Writing, ids: list[str], results: Mapping[str, Result], reached: str | None
 ) -> int:
-    """Each result comes with the content that it is of. Returns how many documents have changed.
+    """Returns how many documents' subjects have changed.
 
     One whose content has changed meanwhile, by an edit, waits to be seen again.
     """
     documents = load_documents(tx, ids)
     before = {key: one.learned or Learned() for key, one in documents.items()}
-    rows = [
-        {"record_id": key, "content_id": content_id, "found": json.dumps(found._asdict())}
-        for key, (content_id, found) in results.items()
-        if key in documents and documents[key].content_id == content_id
-    ]
-    overtaken = (results.keys() & documents.keys()) - {row["record_id"] for row in rows}
-    tx.run_for(FORGET, ids)
+    current = {
+        key: result
+        for key, result in results.items()
+        if key in documents and documents[key].content_id == result.content_id
+    }
+    overtaken = (results.keys() & documents.keys()) - current.keys()
+    forget(tx, ids)
     tx.run_for(_SEEN, set(ids) - overtaken)
+    rows, in_tables = [], []
+    for key, (content_id, found, values) in current.items():
+        rows.append(
+            {"record_id": key, "content_id": content_id, "found": json.dumps(found._asdict())}
+        )
+        in_tables += [
+            {"class_key": name, "record_id": key, "found": json.dumps(some, ensure_ascii=False)}
+            for name, some in values.items()
+        ]
     tx.insert(learned, rows)
-    changed = [key for key in before if before[key] != results.get(key, (None, Learned()))[1]]
+    tx.insert(members, in_tables)
+    after = {key: result.learned for key, result in results.items()}
+    changed = [key for key in before if before[key] != after.get(key, Learned())]
     publish_documents(tx, changed, Restamp.LIVE if tx.sweeps else Restamp.CHANGED)
     if reached is not None:
         tx.set_state(PASS, reached)

@@ -132,6 +132,7 @@ def get_partner_record(tx: Reading, record_id: str, audience: Audience) -> dict[
         "last_capture": _time(record.captured_at),
         "quality": None,
         "classes": [],
+        "extracted": [],
         "metadata": {
             element: [{"value": text, "origin": Origin.DECLARED.value} for text in texts]
             for element, texts in record.readable(shown.granted).items()

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from warcport_index.catalog.tables import captures
 from warcport_index.catalog.transaction import KEYS, Reading
+from warcport_index.learning.field_values import all_values_of
 from warcport_index.reads.absence import removal_instead_of
 from warcport_index.reads.captures import captures_of, nearest
 from warcport_index.reads.cursors import decode_cursor, encode_cursor
@@ -104,6 +105,7 @@ def _reply(
         "last_capture": rfc3339(visible[-1]) if visible else None,
         "quality": readable and quality_as_json(readable.quality, readable.url),
         "classes": list(readable.classes) if readable else [],
+        "extracted": [value.as_json() for value in all_values_of(tx, readable)] if readable else [],
         "metadata": {
             element: [{"value": text, "origin": origin.value} for text, origin in values]
             for element, values in description.items()

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from warcport_index.catalog.jobs import Task
 from warcport_index.catalog.search_indexes import indexes_of
-from warcport_index.catalog.tables import captures, contents, edits
+from warcport_index.catalog.tables import captures, contents, edits, tags
 from warcport_index.catalog.transaction import KEYS, Row, Writing
 from warcport_index.removal.cuts import order_cuts
 from warcport_index.removal.debts import Debt, owe
@@ -22,6 +22,7 @@ def drop_unused_text(tx: Writing, former_users: Iterable[Row]) -> bool:
     users = tx.rows_for(_OF_CAPTURES, set(digests.values())) + tx.rows_for(_OF_EDITS, digests)
     unused = digests.keys() - {row.content_id for row in users}
     tx.run_for(contents.delete().where(contents.c.id.in_(KEYS)), unused)
+    tx.run_for(tags.delete().where(tags.c.content_id.in_(KEYS)), unused)
     if unused:
         owe(tx, Debt.SCRUB)
     return bool(unused)

@@ -181,6 +181,9 @@ class SearchEngine(Protocol):
         Above `EXACT_FREQUENCY`, a word's number may include entries that do not match.
         """
 
+    def matching(self, request: Request, most: int) -> list[str] | None:
+        """The ids of all of a request's matches, in no order; None if there are over `most`."""
+
     def writer(self, generation: int) -> AbstractContextManager[IndexWriter]:
         """Changes that are durable, and seen by every search, once the block has ended.
 

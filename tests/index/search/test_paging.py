@@ -6,6 +6,8 @@ import pytest
 
 from tests.index.search.entries import at, entry, put, ranked, search, start_afresh
 from warcport_index.search.embedded.paging import BATCH_SIZE
+from warcport_index.search.engine import Filters, Request
+from warcport_schemas.query import parse_query
 
 URL = "http://a.example/"
 
@@ -70,3 +72,12 @@ def test_a_page_past_the_end_is_empty(engine):
     put(engine, entry("a", "otter"))
     results = search(engine, "otter", offset=5)
     assert (results.total, results.hits, results.more) == (1, [], False)
+
+
+def test_all_matches_can_be_listed_unless_there_are_too_many(engine):
+    count = BATCH_SIZE + 3
+    put(engine, entry("other", "beaver"), *(entry(str(n), "otter", url=URL) for n in range(count)))
+    request = Request(parse_query("otter"), Filters(), 0)
+    assert sorted(map(int, engine.matching(request, count))) == list(range(count))
+    assert engine.matching(request, count - 1) is None
+    assert engine.matching(Request(parse_query("mink"), Filters(), 0), 1) == []

@@ -25,7 +25,14 @@ from warcport_index.catalog.tables.holdings import (
     waiting,
     warcs,
 )
-from warcport_index.catalog.tables.learning import learned, models, unlearned
+from warcport_index.catalog.tables.learning import (
+    field_sets,
+    learned,
+    members,
+    models,
+    tags,
+    unlearned,
+)
 from warcport_index.catalog.tables.partnerships import partner_places, partner_records, partners
 from warcport_index.catalog.tables.publishing import jobs, outbox, records, state, tallies
 from warcport_index.catalog.tables.rights import (
@@ -58,12 +65,14 @@ __all__ = [
     "edits",
     "event_details",
     "events",
+    "field_sets",
     "frontier",
     "handles",
     "hosts",
     "jobs",
     "learned",
     "loads",
+    "members",
     "models",
     "outbox",
     "partner_places",
@@ -83,6 +92,7 @@ __all__ = [
     "seeds",
     "spools",
     "state",
+    "tags",
     "tallies",
     "tokens",
     "unlearned",

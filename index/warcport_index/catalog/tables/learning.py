@@ -30,6 +30,37 @@ learned = Table(
     Column("found", Text, nullable=False),
 )
 
+# The documents in each class's table, with the values extracted from them, as JSON. The rows of a
+# document come and go with its row in `learned`.
+members = Table(
+    "members",
+    schema,
+    Column("class_key", Key, primary_key=True),
+    Column("record_id", Key, primary_key=True, index=True),
+    Column("found", Text, nullable=False),
+)
+
+# The fields that curators have defined for a class, as JSON.
+field_sets = Table(
+    "field_sets",
+    schema,
+    Column("id", Serial, primary_key=True),
+    Column("class_key", Key, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("fields", Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# What curators have marked on a page, as JSON. It counts only while the document has that content.
+tags = Table(
+    "tags",
+    schema,
+    Column("class_key", Key, primary_key=True),
+    Column("record_id", Key, primary_key=True, index=True),
+    Column("content_id", LargeBinary, nullable=False),
+    Column("spans", Text, nullable=False),
+)
+
 # New documents that the models in force have yet to see.
 unlearned = Table(
     "unlearned", schema, Column("record_id", Key, primary_key=True), sqlite_with_rowid=False

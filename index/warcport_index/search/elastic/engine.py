@@ -11,8 +11,8 @@ from warcport_index.search.elastic.bulk import BulkWriter
 from warcport_index.search.elastic.cluster import Cluster, Refused
 from warcport_index.search.elastic.expunging import expunge
 from warcport_index.search.elastic.mapping import index_definition
-from warcport_index.search.elastic.matching import having_word, query_for
-from warcport_index.search.elastic.paging import page, run_search
+from warcport_index.search.elastic.matching import Query, having_word, query_for
+from warcport_index.search.elastic.paging import every_id, page, run_search
 from warcport_index.search.engine import (
     IndexWriter,
     Request,
@@ -39,7 +39,12 @@ class ElasticEngine:
         self._alias = settings.search_index or f"warcport-{archive_id}"
 
     def search(self, request: Request) -> Results:
-        return self._ask(request, lambda index: self._search(index, request))
+        return self._match(request, lambda index, query: page(self._cluster, index, query, request))
+
+    def matching(self, request: Request, most: int) -> list[str] | None:
+        return self._match(
+            request, lambda index, query: every_id(self._cluster, index, query, most)
+        )
 
     def frequencies(self, request: Request, words: Sequence[str]) -> tuple[int, list[int]]:
         def count(index: str) -> tuple[int, list[int]]:
@@ -65,14 +70,19 @@ class ElasticEngine:
                 generation = successor  # It was swapped out under us.
         raise SearchUnavailable(f"There is no index {self._alias}. `warcport reindex` builds one.")
 
-    def _search(self, index: str, request: Request) -> Results:
-        for briefly in (False, True):
-            try:
-                return page(self._cluster, index, query_for(request, briefly=briefly), request)
-            except Refused as error:
-                if not _TOO_MANY_CLAUSES.search(str(error.reply.body)):
-                    raise
-        raise InvalidInput("The query has more terms than the search cluster allows. Shorten it.")
+    def _match(self, request: Request, run: Callable[[str, Query], Answer]) -> Answer:
+        def ask(index: str) -> Answer:
+            for briefly in (False, True):
+                try:
+                    return run(index, query_for(request, briefly=briefly))
+                except Refused as error:
+                    if not _TOO_MANY_CLAUSES.search(str(error.reply.body)):
+                        raise
+            raise InvalidInput(
+                "The query has more terms than the search cluster allows. Shorten it."
+            )
+
+        return self._ask(request, ask)
 
     @contextmanager
     def writer(self, generation: int) -> Iterator[IndexWriter]:

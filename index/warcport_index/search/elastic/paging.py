@@ -62,6 +62,19 @@ def page(cluster: Cluster, index: str, query: Query, request: Request) -> Result
     return Results(first["hits"]["total"]["value"], hits, facets, more=len(leading) > end)
 
 
+def every_id(cluster: Cluster, index: str, query: Query, most: int) -> list[str] | None:
+    body = {"query": query, "size": _MAX_BATCH, "sort": [{"id": "asc"}], "_source": False}
+    found = run_search(cluster, index, body | {"track_total_hits": True})["hits"]
+    if found["total"]["value"] > most:
+        return None
+    ids = [hit["sort"][0] for hit in found["hits"]]
+    while len(found["hits"]) == _MAX_BATCH:
+        further = {"search_after": ids[-1:], "track_total_hits": False}
+        found = run_search(cluster, index, body | further)["hits"]
+        ids += (hit["sort"][0] for hit in found["hits"])
+    return ids
+
+
 def _facets(request: Request) -> dict[str, Any]:
     largest = {"size": FACET_SIZE, "order": [{"_count": "desc"}, {"_key": "asc"}]}
     every = {"size": _FACET_VALUES_PER_SHARD, "order": {"_key": "asc"}}

@@ -30,6 +30,9 @@ class EmbeddedEngine:
     def frequencies(self, request: Request, words: Sequence[str]) -> tuple[int, list[int]]:
         return self._ask(request, lambda index: index.frequencies(request, words))
 
+    def matching(self, request: Request, most: int) -> list[str] | None:
+        return self._ask(request, lambda index: index.matching(request, most))
+
     def _ask(self, request: Request, ask: Callable[[TantivyIndex], Answer]) -> Answer:
         while (generation := self.in_service()) is not None and generation >= request.generation:
             searched = self._searched

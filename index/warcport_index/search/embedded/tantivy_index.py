@@ -79,6 +79,15 @@ class TantivyIndex:
         with self._reading():
             return count(query), list(map(frequency, words))
 
+    def matching(self, request: Request, most: int) -> list[str] | None:
+        _, index, searcher = self._latest()
+        query = query_for(request, index)
+        with self._reading():
+            if (count := searcher.search(query, 1).count) > most:  # type: ignore[attr-defined]
+                return None
+            found = searcher.search(query, count or 1, count=False, order_by_field="recency")
+            return [searcher.doc(address)["id"][0] for _, address in found.hits]
+
     @contextmanager
     def writer(self) -> Iterator[IndexWriter]:
         # Opened afresh, since another process may have added files that this one must know of.

@@ -515,6 +515,33 @@ def _create_tables_of_crawls_and_models() -> None:
         sa.PrimaryKeyConstraint("record_id"),
     )
     op.create_table(
+        "members",
+        sa.Column("class_key", Key, nullable=False),
+        sa.Column("record_id", Key, nullable=False),
+        sa.Column("found", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("class_key", "record_id"),
+    )
+    op.create_index("ix_members_record_id", "members", ["record_id"])
+    op.create_table(
+        "field_sets",
+        sa.Column("id", Serial, nullable=False),
+        sa.Column("class_key", Key, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("fields", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("class_key"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "tags",
+        sa.Column("class_key", Key, nullable=False),
+        sa.Column("record_id", Key, nullable=False),
+        sa.Column("content_id", sa.LargeBinary(), nullable=False),
+        sa.Column("spans", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("class_key", "record_id"),
+    )
+    op.create_index("ix_tags_record_id", "tags", ["record_id"])
+    op.create_table(
         "models",
         sa.Column("id", Serial, nullable=False),
         sa.Column("kind", Key, nullable=False),

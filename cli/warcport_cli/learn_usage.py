@@ -1,0 +1,50 @@
+"""What the commands that put a model in force share."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from warcport_cli.options import actor, text_option
+from warcport_cli.output import progress_bar
+from warcport_schemas.collections import parse_collection_name
+from warcport_schemas.quality import Bar
+
+if TYPE_CHECKING:
+    from warcport_index.archive import Archive
+    from warcport_index.learning.models import Model
+
+Version = Annotated[int | None, typer.Option(min=1, help="Otherwise the latest.")]
+Collections = Annotated[
+    list[str] | None,
+    text_option("NAME", "Only for this collection. It can be repeated.", "--collection"),
+]
+Quality = Annotated[Bar, typer.Option(help="How good an HTML page must be.")]
+
+
+def usage_of(archive: "Archive", collections: list[str] | None, quality: Bar) -> dict[str, Any]:
+    from warcport_index.curation import check_known
+
+    names = sorted(set(map(parse_collection_name, collections or ())))
+    with archive.catalog.reading() as tx:
+        for name in names:
+            check_known(tx, name)
+    return {"collections": names, "quality": quality.value}
+
+
+def apply_model(archive: "Archive", model: "Model", usage: dict[str, Any] | None) -> int:
+    """Or with None, withdraw it. Returns how many documents' subjects have changed."""
+    from warcport_harvest.learn.applying import finish_learning
+    from warcport_index.learning.models import put_in_force, read_model
+    from warcport_index.work.worker import finish_work, working_alongside
+    from warcport_schemas.identifiers import share_before
+
+    if usage is not None:
+        read_model(archive, model)  # One that cannot be read must not come into force.
+    with archive.catalog.writing() as writing:
+        put_in_force(writing, actor(), model, usage)
+    with progress_bar() as show, working_alongside(archive):
+        changed = finish_learning(
+            archive, None, lambda last: show("Describing", share_before(last), 1)
+        )
+    finish_work(archive)
+    return changed

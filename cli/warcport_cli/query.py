@@ -1,0 +1,64 @@
+"""`warcport query`: structured queries."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from warcport_cli.options import (
+    ArchiveOption,
+    AudienceOption,
+    CsvOption,
+    JsonOption,
+    base_url_of,
+    open_archive,
+)
+from warcport_cli.output import print_grid, print_json, say, stdout_as_file, warn
+from warcport_schemas.callers import Audience
+from warcport_schemas.errors import InvalidInput
+from warcport_schemas.spreadsheets import write_table
+
+
+def query(
+    text: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[QUERY]",
+            help="SQL or JSON, or - for standard input. Without one, the tables are listed.",
+        ),
+    ] = None,
+    audience: AudienceOption = Audience.PUBLIC,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Query Dublin Core and extracted fields: SELECT title, url FROM documents LIMIT 5."""
+    from warcport_harvest.lists.sheets import text_of
+    from warcport_index.structured.answering import answer_query, as_plain_rows
+    from warcport_index.structured.tables import all_tables
+    from warcport_schemas.structured.statement import parse_statement
+
+    if as_json and as_csv:
+        raise InvalidInput("Give --json or --csv, not both.")
+    if text is None:
+        with open_archive(archive) as opened, opened.catalog.reading() as tx:
+            tables = all_tables(tx).values()
+        if as_json:
+            print_json({"tables": [table.as_json() for table in tables]})
+        else:
+            say("\n".join(f"{table.name}: {', '.join(table.columns)}" for table in tables))
+        return
+    statement = parse_statement(text_of(sys.stdin.buffer.read()) if text == "-" else text)
+    with open_archive(archive) as opened:
+        found = answer_query(opened, statement, audience, opened.imprint(base_url_of(opened)))
+    if as_json:
+        print_json(found)
+    elif as_csv:
+        write_table(found["columns"], as_plain_rows(found), stdout_as_file())
+    else:
+        print_grid([found["columns"], *(row.values() for row in as_plain_rows(found))])
+    if found["next"]:
+        warn(
+            f"There are more rows than these {len(found['rows']):,}. Add an OFFSET, or raise "
+            "WARCPORT_QUERY_MAX_ROWS."
+        )

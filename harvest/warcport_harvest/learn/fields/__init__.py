@@ -1,0 +1,1 @@
+"""Learning from tagged pages to pull the same fields out of others."""

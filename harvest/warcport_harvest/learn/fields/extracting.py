@@ -1,0 +1,48 @@
+"""Applying the extractors in force to a document."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from warcport_harvest.learn.fields.extractor import Extractor
+from warcport_harvest.learn.fields.page_text import text_of
+from warcport_harvest.learn.fields.tokens import Tokens
+from warcport_index.catalog.transaction import Reading
+from warcport_index.warc.payload import UnreadableRecord
+from warcport_index.warc.shelves import Shelves
+from warcport_schemas.dublin_core import Document
+from warcport_schemas.fields import FieldValue, Reach, name_key
+from warcport_schemas.identifiers import fingerprint
+from warcport_schemas.places import host_key
+
+_log = logging.getLogger(__name__)
+
+
+def site_mark(document: Document) -> str:
+    """Stands for its host in a model, which must not name a site that is later deleted."""
+    return fingerprint(host_key(document.host)).hex()[:12]
+
+
+def extract_values(
+    tx: Reading,
+    shelves: Shelves,
+    document: Document,
+    classes: Iterable[str],
+    extractors: Iterable[tuple[Extractor, Mapping[str, Any]]],
+) -> dict[str, list[FieldValue]]:
+    """By the key of each class that it has, or of which it has a field. Each has its usage."""
+    values: dict[str, list[FieldValue]] = {name_key(name): [] for name in classes}
+    tokens = None
+    for extractor, usage in extractors:
+        key, reach = name_key(extractor.class_name), Reach(usage["to"])
+        is_on_site = reach is Reach.SITES and site_mark(document) in extractor.sites
+        if not (key in values or is_on_site or reach is Reach.ALL):
+            continue
+        try:
+            tokens = tokens or Tokens(text_of(tx, shelves, document))
+        except UnreadableRecord as error:
+            _log.warning("No fields are read from %s: %s", document.url, error)
+            break
+        if found := extractor.values_in(tokens, usage["confidence"]):
+            values[key] = found
+    return values

@@ -1,0 +1,63 @@
+"""Finding the places in a page's text that a curator means."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from warcport_harvest.learn.fields.tokens import MAX_TOKENS, Fragment, Tokens, words_of
+from warcport_schemas.errors import InvalidInput
+from warcport_schemas.fields import MAX_VALUE_CHARS, FieldSet, Span, Tags
+
+_MAX_MENTIONS = 50
+
+
+class Mark(NamedTuple):
+    """A tag as it is given: by its text, its place, or both."""
+
+    field: str
+    text: str | None = None
+    start: int | None = None
+    end: int | None = None
+
+
+def tags_from(
+    tokens: Tokens, field_set: FieldSet, marks: Iterable[Mark], untagged: Iterable[str] = ()
+) -> Tags:
+    """Every field but the `untagged` has been looked for."""
+    skipped = set(untagged)
+    found: dict[str, set[Fragment]] = {n: set() for n in field_set.names if n not in skipped}
+    for mark in marks:
+        found.setdefault(field_set.check_known(mark.field), set()).update(_places(tokens, mark))
+    return {
+        field: [Span(*tokens.place_of(one), tokens.text_of(one)) for one in sorted(some)]
+        for field, some in found.items()
+    }
+
+
+def _places(tokens: Tokens, mark: Mark) -> list[Fragment]:
+    field, text, start, end = mark
+    words = words_of(text or "")
+    if start is not None and end is not None:
+        there = tokens.text[start:end] if 0 <= start < end <= len(tokens.text) else ""
+        if len(text or there) > MAX_VALUE_CHARS:
+            raise InvalidInput(f"A tag of {field} is over {MAX_VALUE_CHARS:,} characters long.")
+        first, last = tokens.fragment_at(start, end)
+        is_as_said = text is None or "".join(words_of(there)) == "".join(words)
+        if there and first < last and is_as_said:
+            return [(first, last)]
+        if text is None:
+            raise InvalidInput(
+                f"There are no words from {start} to {end}, for {field}. The page's text has "
+                f"{len(tokens.text):,} characters, and its first {MAX_TOKENS:,} words are read."
+            )
+    if not words or len(text or "") > MAX_VALUE_CHARS:
+        raise InvalidInput(
+            f"A tag of {field} needs its start and end, or a text of up to {MAX_VALUE_CHARS:,} "
+            "characters."
+        )
+    if not (mentions := list(tokens.occurrences(words))):
+        raise InvalidInput(f"The page's text does not have {text!r}, for {field}.")
+    if start is not None:  # Places that were counted in another form of the text are near.
+        return [min(mentions, key=lambda one: abs(tokens.starts[one[0]] - start))]
+    # A title that fills an element is the field, and the same words in a review are not.
+    whole = set(tokens.runs).intersection(mentions)
+    return sorted(whole or mentions)[:_MAX_MENTIONS]

@@ -1,0 +1,137 @@
+"""The pages that curators tag, and the extractors that are trained on them."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from warcport_harvest.learn.fields.extracting import site_mark
+from warcport_harvest.learn.fields.marking import Mark, tags_from
+from warcport_harvest.learn.fields.page_text import text_of
+from warcport_harvest.learn.fields.tokens import Tokens
+from warcport_harvest.learn.refinding import version_to_find
+from warcport_index.archive import Archive
+from warcport_index.catalog.transaction import Reading
+from warcport_index.learning.field_sets import all_field_sets, get_field_set
+from warcport_index.learning.field_values import all_values_of
+from warcport_index.learning.models import Model, classes_in_force, list_models, save_model
+from warcport_index.learning.tags import save_tags, tagged_pages
+from warcport_index.reads.records import readable_document, readable_versions
+from warcport_index.records.documents import load_documents
+from warcport_index.warc.payload import UnreadableRecord
+from warcport_index.warc.shelves import Shelves
+from warcport_schemas.callers import Audience
+from warcport_schemas.dublin_core import Document
+from warcport_schemas.errors import ArchiveError, InvalidInput, NoSuchThing
+from warcport_schemas.fields import FieldLearner, FieldSet, Reach
+from warcport_schemas.identifiers import is_record_id
+from warcport_schemas.learning import ModelKind
+from warcport_schemas.times import parse_span
+from warcport_schemas.urls import parse_typed_url
+
+#: Training keeps every token's features in memory, at about a kilobyte each.
+_MAX_TOKENS = 1_000_000
+
+
+def page_named(
+    tx: Reading, record: str | None, url: str | None = None, captured: str | None = None
+) -> Document:
+    """For staff. Another archive's record id means nothing here, so the URL stands in for it."""
+    ids = [record] if record and is_record_id(record) else []
+    found = next(iter(load_documents(tx, ids, audience=Audience.STAFF).values()), None)
+    if found is None and url is not None and captured is None:
+        found = version_to_find(tx, parse_typed_url(url), Audience.STAFF)
+    elif found is None and url is not None and captured is not None:
+        when = parse_span(captured)
+        versions = readable_versions(tx, parse_typed_url(url), Audience.STAFF)
+        distances = [min(map(when.distance_to, one.standing.visible)) for one in versions]
+        found = versions[distances.index(min(distances))] if versions else None
+    if found is None or not found.content_id:
+        raise NoSuchThing(f"No page with text is held of {url or record}.")
+    return found
+
+
+def tokens_of(tx: Reading, shelves: Shelves, document: Document) -> Tokens:
+    """For staff, who are told why a file cannot be read."""
+    try:
+        return Tokens(text_of(tx, shelves, document))
+    except UnreadableRecord as error:
+        raise ArchiveError(f"{document.url} cannot be read at present: {error}") from None
+
+
+def text_and_values(
+    tx: Reading, shelves: Shelves, record_id: str, audience: Audience
+) -> dict[str, Any]:
+    document = readable_document(tx, record_id, audience)
+    return {
+        "id": document.id,
+        "url": document.url,
+        "text": text_of(tx, shelves, document).text if document.content_id else "",
+        "extracted": [value.as_json() for value in all_values_of(tx, document)],
+    }
+
+
+def tag_page(
+    archive: Archive,
+    actor: str,
+    class_name: str,
+    record_id: str,
+    marks: Iterable[Mark] | None,
+    untagged: Iterable[str] = (),
+) -> None:
+    """With no marks at all, the page is no longer an example."""
+    with archive.catalog.reading() as tx:
+        field_set, document, tags = get_field_set(tx, class_name), page_named(tx, record_id), None
+        if marks is not None:
+            skipped = map(field_set.check_known, untagged)
+            tags = tags_from(tokens_of(tx, archive.shelves, document), field_set, marks, skipped)
+    with archive.catalog.writing() as writing:
+        save_tags(writing, actor, field_set, document, tags)
+
+
+def train_fields(
+    archive: Archive,
+    actor: str,
+    class_name: str,
+    only: FieldLearner | None = None,
+    tell: Callable[[str], None] = lambda field: None,
+) -> Model:
+    from warcport_harvest.learn.fields.training import TaggedPage, train_extractor
+
+    pages, sites, size = [], set(), 0
+    with archive.catalog.reading() as tx:
+        field_set = get_field_set(tx, class_name)
+        for document, tags in tagged_pages(tx, field_set):
+            pages.append(TaggedPage(tokens_of(tx, archive.shelves, document), tags))
+            sites.add(site_mark(document))
+            if (size := size + len(pages[-1].tokens)) > _MAX_TOKENS:
+                raise InvalidInput(
+                    f"The tagged pages have over {_MAX_TOKENS:,} words and signs. Take the tags "
+                    f"off all but about {len(pages) - 1:,} of them."
+                )
+    extractor, facts = train_extractor(field_set, pages, only, tell)
+    extractor.sites = frozenset(sites)
+    name, data = field_set.class_name, extractor.as_data()
+    return save_model(archive, actor, ModelKind.FIELDS, name, data, facts)
+
+
+def usual_reach(tx: Reading, field_set: FieldSet) -> Reach:
+    return Reach.CLASS if field_set.key in classes_in_force(tx) else Reach.SITES
+
+
+def list_field_sets(tx: Reading) -> list[dict[str, Any]]:
+    """For staff."""
+    return [describe_field_set(tx, one) for one in all_field_sets(tx).values()]
+
+
+def describe_field_set(tx: Reading, field_set: FieldSet) -> dict[str, Any]:
+    pages = [tags for _, tags in tagged_pages(tx, field_set)]
+    models = list_models(tx, ModelKind.FIELDS, field_set.class_name)
+    return {
+        "class": field_set.class_name,
+        "fields": [
+            field._asdict() | {"pages": sum(bool(tags.get(field.name)) for tags in pages)}
+            for field in field_set.fields
+        ],
+        "pages": len(pages),
+        "version": models[-1].version if models else None,
+        "in_force": next((one.version for one in models if one.usage is not None), None),
+    }

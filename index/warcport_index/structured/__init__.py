@@ -1,0 +1,1 @@
+"""Answering structured queries. They run here, over what the caller may see, not in SQL."""

@@ -1,0 +1,1 @@
+"""Structured queries: what they may say, as SQL or as JSON, and what that means."""

@@ -1,0 +1,64 @@
+"""Routes for structured queries.
+
+Like search, they do not go through `answer`: whether the public would get the same rows would
+tell another origin what restricted fields say.
+"""
+
+import io
+import json
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import Response, jsonify
+
+from warcport_index.structured.answering import answer_query, as_plain_rows
+from warcport_index.structured.tables import all_tables
+from warcport_schemas.errors import InvalidInput
+from warcport_schemas.spreadsheets import write_table
+from warcport_schemas.structured.api import QueryBody, QueryRows, QueryTables, QueryText
+from warcport_schemas.structured.statement import parse_statement
+from warcport_server.admission import current_caller
+from warcport_server.api.answers import Reply, answer
+from warcport_server.api.blueprint import Blueprint
+from warcport_server.context import current_archive, current_imprint
+
+blueprint = Blueprint(
+    "Queries", __name__, url_prefix="/api/v1", description="Dublin Core and extracted fields."
+)
+
+_TYPES = {"application/json": {"schema": QueryRows}, "text/csv": {}}
+_ROWS: dict[str, Any] = {"responses": {"200": {"description": "OK", "content": _TYPES}}}
+
+
+@blueprint.endpoint_at("GET", "/query", QueryRows, QueryText, **_ROWS)
+def get_query(q: str, format: str, cursor: str | None = None) -> Response:
+    """Query documents by their Dublin Core and extracted fields
+
+    It takes one SELECT from `documents`, or from a class's table. `/api/v1/tables` lists those.
+    """
+    imprint, audience = current_imprint(), current_caller().audience
+    found = answer_query(current_archive(), parse_statement(q), audience, imprint, cursor)
+    if format == "json":
+        return jsonify(found)
+    write_table(found["columns"], as_plain_rows(found), file := io.StringIO(newline=""))
+    headers = {"Content-Disposition": "attachment; filename=query.csv"}
+    if found["next"]:
+        onward = urlencode({"q": q, "format": format, "cursor": found["next"]})
+        headers["Link"] = f'<{imprint.base_url}/api/v1/query?{onward}>; rel="next"'
+    return Response(file.getvalue(), mimetype="text/csv", headers=headers)
+
+
+@blueprint.endpoint_at("POST", "/query", QueryRows, QueryBody, **_ROWS)
+def post_query(
+    format: str, q: str | None = None, cursor: str | None = None, **clauses: Any
+) -> Response:
+    """The same, with the query as JSON"""
+    if q is not None and clauses:
+        raise InvalidInput(f"Give either q, or clauses such as {next(iter(clauses))}.")
+    return get_query(json.dumps(clauses, ensure_ascii=False) if q is None else q, format, cursor)
+
+
+@blueprint.endpoint_at("GET", "/tables", QueryTables)
+def get_tables() -> Reply:
+    """The tables that a query can name, and their fields"""
+    return answer(lambda tx, _: {"tables": [one.as_json() for one in all_tables(tx).values()]})
