@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test test-slow test-servers lint lint-docker openapi benchmark
 
 demo: $(UV)
-	$(RUN) --no-dev warcport demo $(ARGS)
+	$(RUN) --no-dev --extra learn warcport demo $(ARGS)
 
 test: $(UV)
 	$(RUN) pytest -n auto $(ARGS)

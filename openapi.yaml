@@ -6157,6 +6157,11 @@ components:
     ExtractionRule:
       type: object
       properties:
+        clauses:
+          type: array
+          description: The parts of its text.
+          items:
+            type: string
         predicates:
           type: array
           items:
@@ -6172,6 +6177,7 @@ components:
           type: string
           description: In plain words.
       required:
+      - clauses
       - matched
       - predicates
       - right

@@ -35,10 +35,10 @@ def run(scratch, options):
             found.append(_trial(warcport, "seminar", method, truth))
     for method, targets in _TARGETS.items():
         for field, target in zip(SEMINAR_FIELDS, targets, strict=True):
-            scores = [trial[field] for trial, _ in trials[method]]
-            detail = ", ".join(f"{f1:.3f} by {learner}" for f1, learner in scores)
-            mean = statistics.mean(f1 for f1, _ in scores)
-            yield Figure(f"Seminars, {method}: F1 of {field}", mean, target, None, detail)
+            # The learners were developed on the first half, so only the second is a test.
+            (f1, learner), (swapped, _) = (trial[field] for trial, _ in trials[method])
+            detail = f"by {learner}; {swapped:.3f} with the halves swapped"
+            yield Figure(f"Seminars, {method}: F1 of {field}", f1, target, None, detail)
         yield Figure("  training, s", max(seconds for _, seconds in trials[method]), at_most=600)
     for site in ("booksamillion", "christianbook"):
         rows = shuffled(options.data / f"eval/swde-book/{site}.jsonl.gz")

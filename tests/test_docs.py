@@ -18,7 +18,15 @@ from warcport_schemas.settings import Settings
 pytestmark = pytest.mark.embedded
 
 ROOT = Path(__file__).parents[1]
-ROUTE_PAGES = ("api.md", "oai-pmh.md", "replay.md", "memento.md", "cdx.md")
+ROUTE_PAGES = (
+    "api.md",
+    "oai-pmh.md",
+    "replay.md",
+    "memento.md",
+    "cdx.md",
+    "portal.md",
+    "console.md",
+)
 
 
 def page(name):

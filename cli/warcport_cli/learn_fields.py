@@ -20,7 +20,7 @@ from warcport_cli.options import (
 )
 from warcport_cli.output import note, print_json, print_table, say, stdout_as_file, warn
 from warcport_schemas.callers import Audience
-from warcport_schemas.errors import ArchiveError, InvalidInput
+from warcport_schemas.errors import InvalidInput
 from warcport_schemas.fields import FieldLearner, Reach, parse_fields
 from warcport_schemas.learning import ModelKind
 from warcport_schemas.quality import Bar
@@ -223,7 +223,7 @@ def apply(
     archive: ArchiveOption = None,
 ) -> None:
     """Extract a class's fields from documents, now and from now on."""
-    from warcport_harvest.learn.fields.tagging import usual_reach
+    from warcport_harvest.learn.fields.tagging import reach_for
     from warcport_index.learning.field_sets import get_field_set
     from warcport_index.learning.field_values import count_values
     from warcport_index.learning.models import get_model
@@ -232,12 +232,7 @@ def apply(
         with opened.catalog.reading() as tx:
             field_set = get_field_set(tx, class_name)
             model = get_model(tx, ModelKind.FIELDS, field_set.class_name, version)
-            usual = usual_reach(tx, field_set)
-        if (reach := reach or usual) is Reach.CLASS and usual is not Reach.CLASS:
-            raise ArchiveError(
-                f"No classifier in force gives the class {model.name}. Apply one first, or use "
-                "--to sites or --to all."
-            )
+            reach = reach_for(tx, field_set, reach)
         note(f"Extracting from {_REACHES[reach]}")
         usage = usage_of(opened, collections, quality) | {"confidence": confidence, "to": reach}
         apply_model(opened, model, usage)

@@ -30,7 +30,7 @@ def serve(
     in_place: InPlaceOption = False,
     archive: ArchiveOption = None,
 ) -> None:
-    """Serve the archive over OAI-PMH and the REST API."""
+    """Serve the portal, the console, OAI-PMH and the REST API."""
     from warcport_index.archive import SETTINGS_FILE
     from warcport_index.curation import reasons_to_republish
     from warcport_index.tuning import usable_cores
@@ -55,6 +55,8 @@ def serve(
     address = serving.address_of(listener)
     greeting = (
         f"Serving {opened.folder} at {address} (Ctrl-C stops)\n"
+        f"  Portal    {address}/\n"
+        f"  Console   {address}/console\n"
         f"  OAI-PMH   {address}/oai?verb=Identify\n"
         f"  REST API  {address}/api/docs"
     )
@@ -69,7 +71,7 @@ def demo(
         typer.Option("--archive", metavar="DIR", help="Keep the sample in this new folder."),
     ] = None,
 ) -> None:
-    """Serve a small English and Japanese sample archive, and print requests to try."""
+    """Serve a small English and Japanese sample archive, and print what to try."""
     from warcport_cli.sample.build import build_sample, tour
     from warcport_server import serving
 
@@ -80,8 +82,8 @@ def demo(
     scratch, owner = Path(tempfile.mkdtemp(prefix="warcport-demo-")), os.getpid()
     try:
         folder = (archive or scratch / "archive").absolute()
-        build_sample(folder, scratch)
-        serving.serve(folder, listener, 1, lambda: say(tour(address, folder)))
+        token = build_sample(folder, scratch)
+        serving.serve(folder, listener, 1, lambda: say(tour(address, folder, token)))
     finally:
         if os.getpid() == owner:  # The server's forked workers come through here too.
             shutil.rmtree(scratch)

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from warcport_harvest.learn.applying import learn_until
+from warcport_harvest.learn.queue import train_until
 from warcport_harvest.partners.schedule import sync_on_schedule
 from warcport_index.archive import Archive, read_settings
 from warcport_index.logs import configure_logs
@@ -19,6 +20,7 @@ def work_in_background(archive: Archive, stop: threading.Event) -> None:
     """A sync and a model are not waited for at the end: each resumes where it was."""
     threading.Thread(target=sync_on_schedule, args=(archive, stop), daemon=True).start()
     threading.Thread(target=learn_until, args=(archive, stop), daemon=True).start()
+    threading.Thread(target=train_until, args=(archive, stop), daemon=True).start()
     work_and_erase_until(archive, stop)
 
 

@@ -1,17 +1,30 @@
 """Reading a curator's redacted file as the payload that it is to replace was read."""
 
 import hashlib
+import re
+from contextlib import suppress
+from typing import Any
 
+from warcport_harvest.describe.decoding import decode
 from warcport_harvest.describe.extract import Unreadable, extract, has_text
 from warcport_harvest.describe.sniff import sniff_media_type
 from warcport_index.archive import Archive
 from warcport_index.catalog.transaction import Row
 from warcport_index.contents import pack
 from warcport_index.edits.redactions import Redaction, capture_to_edit, redact
+from warcport_index.reads.payloads import open_document
+from warcport_index.removal.originals import captures_with
+from warcport_index.rights import reach
 from warcport_index.warc.captures import HEAD_BYTES
+from warcport_index.warc.payload import UnreadableRecord
 from warcport_schemas.errors import InvalidInput
+from warcport_schemas.media import Kind, kind_of
+from warcport_schemas.rule_terms import LISTED
 from warcport_schemas.rules import Access, parse_rule
 from warcport_schemas.texts import parse_text, required_text
+from warcport_schemas.times import timestamp_of
+
+_MAX_TEXT_BYTES = 500_000
 
 
 def replace_payload(
@@ -45,6 +58,38 @@ def replace_payload(
             content_type = f"{media_type}; charset={extracted.encoding}"
     redaction = Redaction(payload, content_type, content, *texts, delete_original)
     return redact(archive, actor, original, redaction)
+
+
+def source_to_redact(archive: Archive, url: str, capture: str | None) -> dict[str, Any]:
+    """For staff: the captures that a redaction would reach, and their payload as it is shown now.
+
+    Its text is None unless it is a text of modest size.
+    """
+    text = None
+    with archive.catalog.reading() as tx:
+        original = capture_to_edit(tx, parse_rule(url, Access.HIDDEN, capture=capture))
+        rows = captures_with(tx, original.place, original.digest)
+        kind = kind_of(original.media_type or "")
+        if (
+            original.record_id
+            and kind in (Kind.HTML, Kind.TEXT)
+            and original.size <= _MAX_TEXT_BYTES
+        ):
+            with (
+                suppress(UnreadableRecord),
+                open_document(tx, original.record_id, archive.shelves) as payload,
+            ):
+                content, content_type = (
+                    b"".join(payload.chunks()),
+                    payload.headers.get("content-type"),
+                )
+                text = decode(content, content_type, markup=kind is Kind.HTML).text
+    return {
+        "url": original.url,
+        "timestamp": timestamp_of(original.captured_at),
+        "captures": reach.listing(rows, LISTED, reach.capture_entry),
+        "text": text and re.sub(r"\r\n?", "\n", text),
+    }
 
 
 def _content_type(original: Row) -> str:

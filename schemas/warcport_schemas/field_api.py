@@ -98,6 +98,7 @@ class Score(Schema):
 
 
 class ExtractionRule(Schema):
+    clauses = texts("The parts of its text.")
     predicates = texts()
     matched = number("On pages that it was not grown from.")
     right = number()

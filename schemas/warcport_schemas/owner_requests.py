@@ -6,7 +6,7 @@ from typing import NamedTuple
 from warcport_schemas.errors import InvalidInput
 from warcport_schemas.places import Scope
 from warcport_schemas.rules import Access, parse_scoped_url
-from warcport_schemas.texts import parse_text, required_text
+from warcport_schemas.texts import parse_text
 
 
 class RequestKind(StrEnum):
@@ -60,8 +60,8 @@ def parse_request(
         raise InvalidInput("A restriction cannot open anything. Ask for onsite, closed or hidden.")
     if access is not None and kind is not RequestKind.RESTRICTION:
         raise InvalidInput("Only a restriction has an access level.")
-    if kind is RequestKind.EDIT:
-        required_text(reason, "reason, which must say what to change,")
+    if kind is RequestKind.EDIT and parse_text(reason, "reason") is None:
+        raise InvalidInput("The reason, which must say what to change, is empty.")
     return NewRequest(
         kind,
         scope,

@@ -48,6 +48,14 @@ class Settings:
         checks.text,
         "The collecting institution, for dc:contributor. Unset, the archive's name.",
     )
+    logo_file: str = _setting(
+        "",
+        checks.matching(r"(?i).+\.(png|svg|jpe?g|gif|webp)", "logo.svg, or a PNG or JPEG file"),
+        "The institution's logo, for the portal. A relative path is in the archive's folder.",
+    )
+    brand_colour: str = _setting(
+        "#1f3a5f", checks.matching(r"#[0-9a-fA-F]{6}", "#1f3a5f"), "Its colour, likewise."
+    )
     base_url: str = _setting(
         "", checks.base_url, "The public address that links start with. Unset, the address served."
     )
@@ -111,6 +119,9 @@ class Settings:
     )
     form_limit_per_hour: int = _setting(
         20, checks.number(0, 10**9), "Likewise for making and verifying site owners' requests."
+    )
+    sign_in_limit_per_hour: int = _setting(
+        20, checks.number(0, 10**9), "Likewise for attempts to sign in to the console."
     )
     crawler_name: str = _setting(
         "warcport",

@@ -9,14 +9,17 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, ServiceUnavailable, TooManyRequests, Unauthorized
 
 from warcport_index.archive import Archive
+from warcport_index.sessions import holder_of_session
 from warcport_index.tokens import PREFIX, holder_of
 from warcport_schemas.callers import Audience, Caller, Role
 from warcport_schemas.settings import Settings
 from warcport_server.proxies import client_of, is_among
 from warcport_server.rate_limits import RateLimit
+from warcport_server.session_cookie import session_secret
 
 _CALLER = "warcport.caller"
 _FORM_LIMIT = "warcport.form_limit"
+_SIGN_IN_LIMIT = "warcport.sign_in_limit"
 _PUBLIC = Caller(Audience.PUBLIC)
 _IN_THE_ROOM = Caller(Audience.READING_ROOM)
 
@@ -26,6 +29,8 @@ def admit_callers(app: Flask, archive: Archive, alike_for_all: set[str]) -> None
     settings, folder = archive.settings, archive.lock_folder
     limit = RateLimit(folder / "requests", settings.rate_limit_per_minute, 60)
     app.extensions[_FORM_LIMIT] = RateLimit(folder / "forms", settings.form_limit_per_hour, 3600)
+    attempts = settings.sign_in_limit_per_hour
+    app.extensions[_SIGN_IN_LIMIT] = RateLimit(folder / "sign-ins", attempts, 3600)
 
     @app.before_request
     def admit() -> None:
@@ -64,12 +69,20 @@ def count_as_form() -> None:
         _count(current_app.extensions[_FORM_LIMIT], request.environ)
 
 
+def count_as_sign_in() -> None:
+    _count(current_app.extensions[_SIGN_IN_LIMIT], request.environ)
+
+
 def _identify(archive: Archive, environ: WSGIEnvironment) -> Caller | None:
     """None for a bad token. Credentials that are not ours may be meant for a proxy."""
     scheme, _, secret = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
     if scheme.lower() == "bearer" and secret.strip().startswith(PREFIX):
         with archive.catalog.reading() as tx:
             return holder_of(tx, secret.strip())
+    if "HTTP_COOKIE" in environ and (secret := session_secret()):
+        with archive.catalog.reading() as tx:
+            if holder := holder_of_session(tx, secret):
+                return holder
     return _IN_THE_ROOM if _is_in_the_room(archive.settings, environ) else _PUBLIC
 
 

@@ -13,7 +13,7 @@ from warcport_index.archive import Archive, archive_folder
 from warcport_index.curation import note_publication
 from warcport_index.logs import configure_logs
 from warcport_index.survey.remembering import Surveys
-from warcport_server import about, monitoring
+from warcport_server import monitoring
 from warcport_server.admission import admit_callers
 from warcport_server.api import (
     curation,
@@ -30,8 +30,12 @@ from warcport_server.api import (
 )
 from warcport_server.api.blueprint import document_shared_parts
 from warcport_server.browser_rules import add_browser_rules
+from warcport_server.console.blueprint import console
 from warcport_server.context import prefix_served
 from warcport_server.oai import endpoint
+from warcport_server.pages import assets
+from warcport_server.pages.language import add_languages
+from warcport_server.portal.blueprint import portal
 from warcport_server.problems import handle_problems
 from warcport_server.proxies import BehindProxy
 from warcport_server.wayback import addresses, cdx, memento, replay
@@ -39,7 +43,15 @@ from warcport_server.wayback import addresses, cdx, memento, replay
 MAX_BODY_BYTES = 8 * 2**20
 
 #: The blueprints that answer every caller alike.
-_ALIKE = ("oai.", "Operations.", "reference.", "api-docs.", "monitoring.", "about.")
+_ALIKE = (
+    "oai.",
+    "Operations.",
+    "reference.",
+    "api-docs.",
+    "monitoring.",
+    "assets.",
+    "portal.about.",
+)
 _DESCRIPTION = (
     "Whether a URL is collected, how it may be used, and full-text search. Harvesters use "
     "OAI-PMH 2.0 at `/oai`. Errors are RFC 9457 problem details, and times are RFC 3339 in UTC."
@@ -98,7 +110,9 @@ def app_for(archive: Archive, resolver: Resolver | None = None) -> Flask:
         api.register_blueprint(documented.blueprint)
     app.register_blueprint(endpoint.blueprint)
     app.register_blueprint(operations.reference)
-    app.register_blueprint(about.blueprint)
+    for pages in (assets.blueprint, portal(), console()):
+        app.register_blueprint(pages)
+    add_languages(app)
     handle_problems(app)
     monitoring.watch(app)
     admit_callers(app, archive, {name for name in app.view_functions if name.startswith(_ALIKE)})

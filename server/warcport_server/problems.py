@@ -1,11 +1,11 @@
-"""Errors as RFC 9457 problem details."""
+"""Errors as RFC 9457 problem details, or in the portal and the console as pages."""
 
 import logging
 from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
-from flask import Flask, Response, json
+from flask import Flask, Response, json, request
 from werkzeug.exceptions import HTTPException
 
 from warcport_index.reads.denials import NotHeld, Restricted, StillCounting
@@ -23,6 +23,7 @@ from warcport_schemas.errors import (
     NoSuchThing,
 )
 from warcport_server.admission import current_caller
+from warcport_server.pages.layout import page
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -45,15 +46,27 @@ def handle_problems(app: Flask) -> None:
 
 
 def _problem(status: int, detail: str, **more: Any) -> Response:
+    if _is_for_a_page():
+        return page("error", status, code=status, detail=detail, terms=more)
     title = HTTPStatus(status).phrase
     body = {"type": "about:blank", "title": title, "status": status, "detail": detail, **more}
     return Response(json.dumps(body), status, mimetype=MEDIA_TYPE)
+
+
+def _is_for_a_page() -> bool:
+    """Also where a browser has asked for what no route has."""
+    if request.url_rule:
+        return not {"portal", "console"}.isdisjoint(request.blueprints)
+    is_browser = request.accept_mimetypes.best_match([MEDIA_TYPE, "text/html"]) == "text/html"
+    return is_browser and not request.path.startswith("/api/")
 
 
 def _http_error(error: HTTPException) -> Response:
     # webargs puts what failed validation here.
     messages = getattr(error, "data", {}).get("messages")
     detail = " ".join(_sentences(messages, "")) if messages else error.description or error.name
+    if error.code == 404 and request.url_rule is None and _is_for_a_page():
+        detail = "There is no page at this address. Check it, or search."
     response = _problem(error.code or 500, detail)
     response.headers.extend(pair for pair in error.get_headers() if pair[0] != "Content-Type")
     return response

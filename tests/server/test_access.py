@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from tests.support.archives import LocalArchive
+from tests.support.pages import signed_in
 from tests.support.warcs import markup, page
 from warcport_harvest.learn.fields.extractor import Extractor
 from warcport_harvest.learn.fields.marking import Mark
@@ -29,6 +30,10 @@ class Ask(NamedTuple):
     path: str
     #: A dict is sent as JSON.
     body: object = None
+
+
+class Form(dict):
+    pass
 
 
 def api(*asks):
@@ -60,8 +65,10 @@ ALIKE = {
     "POST /oai/": [Ask("/oai/", "verb=ListSets")],
     "GET /healthz": paths("/healthz"),
     "GET /metrics": paths("/metrics"),  # None of these callers is an operator.
-    "GET /": paths("/"),
     "GET /about/crawler": paths("/about/crawler"),
+    "GET /about/partners": paths("/about/partners"),
+    "GET /assets/<any('site.css', 'console.js'):name>": paths("/assets/site.css"),
+    "GET /assets/logo": paths("/assets/logo"),
     "GET /openapi.json": paths("/openapi.json"),
     "GET /api/docs": paths("/api/docs"),
     "GET /api/docs/<any('swagger-ui.css', 'swagger-ui-bundle.js'):name>": paths(
@@ -121,8 +128,37 @@ FOR_ANYONE = {
     "POST /api/v1/requests": api(("requests", {"kind": "removal", "url": URL})),
     "GET /api/v1/progress/<secret>": api("progress/{secret}"),
     "POST /api/v1/progress/<secret>/verify": api(("progress/{secret}/verify", "")),
+    "GET /": paths("/"),
+    "GET /search": paths("/search", "/search?q=here", "/search?q=secret.example"),
+    "GET /search/advanced": paths(
+        "/search/advanced?words=&table=notice", "/search/advanced?sql=SELECT * FROM documents"
+    ),
+    "GET /check": paths(f"/check?url={URL}", "/check?url=open.example"),
+    "GET /records/<id>": paths("/records/{document}", "/records/{site}", "/records/{collection}"),
+    "GET /survey": paths("/survey"),
+    "GET /request": paths("/request"),
+    "POST /request": [Ask("/request", Form(kind="removal", url=URL, scope="url"))],
+    "GET /request/<secret>": paths("/request/{secret}"),
+    "POST /request/<secret>": paths("/request/{secret}"),
+    "GET /console/sign-in": paths("/console/sign-in"),
+    "POST /console/sign-in": [Ask("/console/sign-in", Form(token="warcport_0"))],
 }
 FOR_STAFF = {
+    "POST /console/sign-out": paths("/console/sign-out"),
+    **{
+        f"GET /console{route}": paths(f"/console{route}{query}")
+        for route, query in {
+            **dict.fromkeys(["", "/", "/log", "/requests", "/rules/new", "/deletions"], ""),
+            **dict.fromkeys(["/fields", "/labels", "/labels.csv"], ""),
+            **dict.fromkeys(["/rules", "/redactions", "/records"], f"?url={URL}"),
+            "/class": "?class=notice",
+        }.items()
+    },
+    "GET /console/rules/<int:id>": paths("/console/rules/1"),
+    "GET /console/requests/<int:id>": paths("/console/requests/1"),
+    "GET /console/deletions/<int:id>": paths("/console/deletions/1"),
+    "GET /console/records/<id>": paths("/console/records/{document}"),
+    "GET /console/tags/<id>": paths("/console/tags/{document}?class=notice"),
     "GET /api/v1/rules": api("rules"),
     "GET /api/v1/rules/<int:id>": api("rules/1"),
     "GET /api/v1/refusals": api("refusals"),
@@ -137,6 +173,21 @@ FOR_STAFF = {
     "GET /api/v1/extraction-rules": api("extraction-rules?class=notice"),
 }
 FOR_CURATORS = {
+    **{
+        f"POST /console/{route}": [Ask(f"/console/{path or route}", form)]
+        for route, path, form in [
+            ("rules/new", "", Form(url="c.example", access="closed", scope="url", confirmed=1)),
+            ("rules/<int:id>", "rules/1", Form(action="end")),
+            ("requests/<int:id>", "requests/2", Form(decision="decline")),
+            ("deletions", "", Form(url=URL, scope="url", reason="Why")),
+            ("redactions", "", Form(url="open.example", text="<p>one", reason="Why", sure=1)),
+            ("records/<id>", "records/{document}", Form(coverage="Here")),
+            ("labels", "", Form(action="train")),
+            ("fields", "", Form({"class": "another", "fields": "a"})),
+            ("class", "class?class=notice", Form(action="train")),
+            ("tags/<id>", "tags/{document}?class=notice", Form(action="save")),
+        ]
+    },
     "POST /api/v1/rules": api(("rules", {"url": URL, "access": "hidden"})),
     "PATCH /api/v1/rules/<int:id>": api(("rules/1", {"note": "Changed."})),
     "DELETE /api/v1/rules/<int:id>": api("rules/1"),
@@ -166,7 +217,7 @@ FOR_CURATORS = {
 
 #: Whether the public gets the same from these would itself tell something, so it is not told.
 NEVER_SHARED = re.compile(
-    "/api/v1/(search|query|progress|refind|.*/signature)|/cdx|/opensearch/results"
+    "/api/v1/(search|query|progress|refind|.*/signature)|/cdx|/opensearch/results|/request|/console"
 )
 
 MESSAGE = {"markedmessage"}
@@ -202,7 +253,12 @@ def new_furnished(new_archive, record_ids):
     """Archives with one of each thing that staff can see, and nothing yet of the page."""
 
     def make():
-        archive = new_archive(reading_room_networks=ROOM, metrics_networks="203.0.113.1")
+        archive = new_archive(
+            reading_room_networks=ROOM,
+            metrics_networks="203.0.113.1",
+            form_limit_per_hour=0,
+            sign_in_limit_per_hour=0,
+        )
         archive.restrict("other.example", "closed", note="Markednote")
         archive.add(OTHER, page("http://gone.example/", "Gone"))
         archive.add(page("http://edited.example/", "Edited", "Markedoriginal"))
@@ -236,7 +292,9 @@ def replies(archive, client, routes):
     found = {}
     for route, asks in routes.items():
         for path, body in asks:
-            if isinstance(body, dict):
+            if isinstance(body, Form):
+                sent = {"data": body}
+            elif isinstance(body, dict):
                 sent = {
                     "json": {
                         k: v.format(**archive.names) if k == "confirmation" else v
@@ -364,12 +422,31 @@ def test_every_route_by_every_caller(new_furnished, access, moment):
 
         refusal = 403 if caller in list(Role) else 401
         statuses = {reply[0] for (route, _), reply in found.items() if route in FOR_STAFF}
-        assert statuses == {200 if audience == "staff" else refusal}, caller
+        assert statuses == ({200, 303} if audience == "staff" else {refusal}), caller
         before = log_of(archive)
         changes = replies(archive, client, FOR_CURATORS)
-        assert {reply[0] for reply in changes.values()} == {200 if caller == "curator" else refusal}
+        assert {reply[0] for reply in changes.values()} == (
+            {200, 303} if caller == "curator" else {refusal}
+        )
         assert (log_of(archive) == before) == (caller != "curator")
         check_browser_rules(changes, seen.setdefault("public's changes", changes))
+
+
+def test_a_session_reads_as_its_token_does_and_changes_nothing_without_its_form(new_furnished):
+    archive = new_furnished()
+    restrict_at(archive, "hidden", "before ingest")
+    archive.names["confirmation"] = "none"
+    session, before = signed_in(archive), log_of(archive)
+    reading = {route: asks for route, asks in (FOR_ANYONE | FOR_STAFF).items() if "GET " in route}
+    found = replies(archive, session, reading)
+    assert marks_in(found) == SHOWN["staff"]["hidden"]
+    public = client_for(archive, "public")
+    check_browser_rules(found, replies(archive, public, reading))
+    assert {reply[0] for reply in replies(archive, session, FOR_CURATORS).values()} == {401, 403}
+    assert log_of(archive) == before
+    for site in ("cross-site", "same-site"):
+        session.http.headers["Sec-Fetch-Site"] = site
+        assert replies(archive, session, reading) == replies(archive, public, reading)
 
 
 def test_a_revoked_or_mistyped_token_gets_nothing_but_what_speaks_to_all(new_furnished):
@@ -403,7 +480,7 @@ def test_hidden_equals_never_collected(new_furnished, by):
     def told(archive, caller):
         found = replies(archive, client_for(archive, caller), ALIKE | FOR_ANYONE)
         # A request's link and token are random.
-        return re.sub("(progress/|proof-)[0-9a-f]+", "", str(found))
+        return re.sub("(progress/|request/|proof-)[0-9a-f]+", "", str(found))
 
     for caller in ("public", "room"):
         assert told(hiding, caller) == told(innocent, caller)

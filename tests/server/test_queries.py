@@ -68,7 +68,7 @@ def test_conditions_know_dates_urls_numbers_lists_and_full_text(held):
         "course WHERE captured > '2019'": 14,
         "course WHERE title > 120": 3,
         "course WHERE room.confidence > 0.9": 18,
-        'course WHERE instructor = "ＰＲＯＦ. ken  aoki"': 1,
+        'course WHERE instructor = "ＰＲＯＦ.  tanaka"': 1,
         "course WHERE url IN ('UNI.example/c/1', 'b.example/100%')": 1,
         "course WHERE text MATCH '\"each week\"'": 12,
         "documents WHERE NOT text MATCH 'textbook' OR url = 'uni.example/c/1'": 3,
@@ -157,7 +157,7 @@ def test_a_query_is_stopped_when_its_time_is_up(held):
     statement, imprint = parse_statement("SELECT COUNT(*) FROM documents"), Imprint("", "")
     with pytest.raises(InvalidInput, match="limit of 10 s"):
         answer_query(
-            held.archive, statement, Audience.PUBLIC, imprint, None, itertools.count().__next__
+            held.archive, statement, Audience.PUBLIC, imprint, clock=itertools.count().__next__
         )
 
 

@@ -18,6 +18,7 @@ from tests.support import warcs
 from tests.support.oai import OaiClient
 from warcport_harvest.ingest.pipeline import ingest
 from warcport_harvest.learn.applying import finish_learning
+from warcport_harvest.learn.queue import finish_trainings
 from warcport_index import curation
 from warcport_index.archive import Archive
 from warcport_index.rights import rules
@@ -172,6 +173,7 @@ class LocalArchive(Client):
 
     def work(self):
         finish_erasing(self.archive)
+        finish_trainings(self.archive)
         finish_learning(self.archive)
         finish_work(self.archive, everything=True)
 

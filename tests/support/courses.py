@@ -11,7 +11,7 @@ from warcport_harvest.learn.fields.tagging import train_fields
 _GIVEN = ["Ken", "Yui", "Maria", "Omar", "Li", "Anna", "Ravi", "Sofia", "Hugo", "Noor"]
 _FAMILY = ["Aoki", "Sato", "Tanaka", "Okafor", "Novak", "Silva", "Haddad", "Berg", "Tanaka", "Khan"]
 _TOPICS = ["Algebra", "Botany", "Cartography", "Drama", "Ecology", "French", "Geology", "History"]
-_FIXED = {0: ("Prof. Ken Aoki", "Hall B12", "Tue 10:30"), 1: ("Dr. Yui Sato", "Lab 7", "Fri 9:00")}
+_FIXED = {0: ("Prof. Tanaka", "Hall B12", "Tue 10:30"), 1: ("Dr. Tanaka", "Lab 7", "Fri 9:00")}
 
 
 def values_of(n):

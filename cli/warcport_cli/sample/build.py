@@ -6,6 +6,8 @@ from pathlib import Path
 
 from warcio import StatusAndHeaders, WARCWriter
 
+from warcport_cli.sample.college import COLLEGE
+from warcport_cli.sample.curation import curate
 from warcport_cli.sample.pages import RIVERS, TOWN, Page
 from warcport_harvest.ingest.pipeline import ingest
 from warcport_index.archive import SETTINGS_FILE, Archive
@@ -20,6 +22,7 @@ _SETTINGS = 'repository_name = "warcport demo archive"\n'
 _COLLECTIONS = {
     Collection("rivers", "River conservation", "Sites of groups that look after rivers."): RIVERS,
     Collection("towns", "市町村のウェブサイト", "市町村の公式ホームページ。"): TOWN,
+    Collection("education", "Adult education", "Evening classes, year by year."): COLLEGE,
 }
 _RULES = (
     parse_rule(
@@ -57,7 +60,8 @@ _TOUR = (
 )
 
 
-def build_sample(folder: Path, scratch: Path) -> None:
+def build_sample(folder: Path, scratch: Path) -> str:
+    """Returns a curator's token."""
     settings = folder / SETTINGS_FILE
     if folder.is_dir() and any(folder.iterdir()):
         if not settings.is_file() or settings.read_bytes() != _SETTINGS.encode():
@@ -75,6 +79,7 @@ def build_sample(folder: Path, scratch: Path) -> None:
             path = scratch / f"{collection.name}.warc.gz"
             _write_warc(path, pages)
             ingest(archive, [str(path)], collection=collection.name, workers=1)
+        return curate(archive)
 
 
 def _write_warc(path: Path, pages: Iterable[Page]) -> None:
@@ -94,10 +99,12 @@ def _write_warc(path: Path, pages: Iterable[Page]) -> None:
             writer.write_record(record)
 
 
-def tour(address: str, folder: Path) -> str:
+def tour(address: str, folder: Path, token: str) -> str:
     requests = "".join(f"  # {what}\n  curl '{address}{path}'\n" for what, path in _TOUR)
     return (
-        f"Serving a sample archive at {address} (Ctrl-C stops). Try:\n\n{requests}\n"
+        f"Serving a sample archive at {address} (Ctrl-C stops).\n\n"
+        f"Open {address}/ in a browser. Sign in at {address}/console with:\n\n  {token}\n\n"
+        f"Or try:\n\n{requests}\n"
         f"The API reference is at {address}/api/docs\n"
         f"Other commands work on it meanwhile: warcport restrict list --archive {folder}"
     )

@@ -35,7 +35,24 @@ _TRUST_HOME = Page(
     '<meta name="author" content="Alder Valley River Trust">',
 )
 
+_WEIR = Page(
+    "https://www.rivertrust.example/weir.html",
+    "2019-09-12T08:00:00Z",
+    "Taking down the tannery weir",
+    (
+        "The tannery weir has blocked salmon since 1870. In September, engineers will lift its "
+        "stones one course at a time, so that the silt behind it settles slowly downstream.",
+    ),
+)
+
 RIVERS = (
+    _WEIR,
+    _WEIR._replace(
+        captured="2021-04-02T09:17:00Z", title="Not found", paragraphs=("Page not found.",)
+    ),
+    _WEIR._replace(
+        url="https://www.rivertrust.example/projects/weir", captured="2021-04-02T09:18:00Z"
+    ),
     _TRUST_HOME,
     _TRUST_HOME._replace(captured="2023-04-05T10:00:00Z"),
     Page(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from operator import gt, lt
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -29,16 +30,21 @@ class EventFilter(NamedTuple):
     last: Span | None = None
 
 
-def event_rows(tx: Reading, wanted: EventFilter, after: int = 0) -> Iterator[Row]:
-    """Oldest first, as they are stored."""
-    query = _WITH_DETAILS.where(*_conditions(wanted)).order_by(events.c.id).limit(_PART_ROWS)
-    while rows := tx.rows(query.where(events.c.id > after)):
+def event_rows(
+    tx: Reading, wanted: EventFilter, after: int | None = None, *, newest_first: bool = False
+) -> Iterator[Row]:
+    """As they are stored."""
+    order, follows = (events.c.id.desc(), lt) if newest_first else (events.c.id.asc(), gt)
+    query = _WITH_DETAILS.where(*_conditions(wanted)).order_by(order).limit(_PART_ROWS)
+    while rows := tx.rows(query if after is None else query.where(follows(events.c.id, after))):
         yield from rows
         after = rows[-1].id
 
 
-def list_events(tx: Reading, wanted: EventFilter, after: int = 0) -> Iterator[dict[str, Any]]:
-    for row in event_rows(tx, wanted, after):
+def list_events(
+    tx: Reading, wanted: EventFilter, after: int | None = None, *, newest_first: bool = False
+) -> Iterator[dict[str, Any]]:
+    for row in event_rows(tx, wanted, after, newest_first=newest_first):
         yield {
             "id": row.id,
             "at": rfc3339(row.at),

@@ -2,16 +2,14 @@
 
 from typing import Any
 
-import sqlalchemy as sa
-
-from warcport_index.catalog.tables import captures
-from warcport_index.catalog.transaction import KEYS, Reading
+from warcport_index.catalog.transaction import Reading
 from warcport_index.learning.field_values import all_values_of
 from warcport_index.reads.absence import removal_instead_of
 from warcport_index.reads.captures import captures_of, nearest
 from warcport_index.reads.cursors import decode_cursor, encode_cursor
 from warcport_index.reads.denials import NotHeld, Restricted
 from warcport_index.reads.partner_records import get_partner_record
+from warcport_index.reads.versions import documents_of
 from warcport_index.records.current import is_public, summary_now
 from warcport_index.records.documents import load_documents
 from warcport_index.records.publishing import StoredRecord, load_stored
@@ -26,8 +24,6 @@ from warcport_schemas.rules import Access
 from warcport_schemas.sets import OaiSet
 from warcport_schemas.times import rfc3339
 from warcport_schemas.urls import TypedUrl
-
-_RECORDS_OF = sa.select(captures.c.record_id).where(captures.c.id.in_(KEYS))
 
 
 def get_record(tx: Reading, record_id: str, audience: Audience, imprint: Imprint) -> dict[str, Any]:
@@ -59,10 +55,9 @@ def readable_versions(tx: Reading, typed: TypedUrl, audience: Audience) -> list[
     found = captures_of(tx, typed, audience)
     if not found or removal_instead_of(tx, typed, found, audience):
         return []
-    if not (readable := [one.id for one in found if one.granted is Access.OPEN]):
+    if not (readable := [one for one in found if one.granted is Access.OPEN]):
         raise Restricted(nearest(found, None).decision)
-    ids = {key for (key,) in tx.rows_for(_RECORDS_OF, readable)} - {None}
-    return list(load_documents(tx, sorted(ids), audience=audience).values())
+    return documents_of(tx, readable, audience)
 
 
 def public_records(tx: Reading, ids: list[str], imprint: Imprint) -> list[dict[str, Any]]:

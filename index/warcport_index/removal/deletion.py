@@ -11,6 +11,7 @@ from warcport_index.catalog import tables
 from warcport_index.catalog.jobs import Task, jobs_for
 from warcport_index.catalog.tables import captures, corrections, cuts, deletions, edits, removals
 from warcport_index.catalog.transaction import KEYS, Reading, Row, Writing
+from warcport_index.learning.labels import drop_labels_of_gone
 from warcport_index.learning.tags import drop_tags_of_gone
 from warcport_index.records.documents import IS_EDIT_OF_CAPTURE
 from warcport_index.records.publishing import Restamp
@@ -127,6 +128,7 @@ def _withdraw_documents(tx: Writing, doomed: list[Row], area: Area) -> None:
         ids = {row.record_id for row in members}
         tx.run_for(_DROP_CORRECTIONS, ids)
         drop_tags_of_gone(tx, ids)
+        drop_labels_of_gone(tx, ids)
         places = (subject_of(row).place for row in members)
         areas = {area if area.covers(place) else Area(Scope.URL, place) for place in places}
         publish_at_once(tx, ids, areas, Restamp.CHANGED)

@@ -48,14 +48,17 @@ def doubts_about(tx: Reading, rule: Rule) -> list[str]:
     doubts = []
     if rule.access is Access.OPEN and not rule.exception:
         doubts.append(
-            "The strictest rule wins, so this one opens nothing. Did you mean --exception?"
+            "The strictest rule wins, so this one opens nothing. Did you mean an exception "
+            "(--exception)?"
         )
     if rule.until is not None and rule.until <= tx.now:
         doubts.append(f"This rule has already ended, at {rfc3339(rule.until)}.")
     if not _may_cover_a_capture(tx, rule):
         doubts.append("Nothing is held yet that this rule covers. It applies to what comes.")
     elif rule.scope is Scope.URL and split_url(rule.url)[2:] == ("/", ""):
-        doubts.append("This rule covers the home page only. For the whole site, use --scope host.")
+        doubts.append(
+            "This rule covers the home page only. For the whole site, widen it (--scope host)."
+        )
     return doubts
 
 

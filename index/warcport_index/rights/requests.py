@@ -117,6 +117,10 @@ def _why_a_curator_decides(row: Row, proof: Proof, settings: Settings) -> str | 
     return None
 
 
+def rulings_for(row: Row) -> list[Ruling]:
+    return [ruling for ruling, states in _OPEN_TO.items() if row.state in states]
+
+
 def decide_request(
     tx: Writing, actor: str, request_id: int, ruling: Ruling, reply: str | None, settings: Settings
 ) -> Row:

@@ -43,9 +43,11 @@ def answer_query(
     audience: Audience,
     imprint: Imprint,
     cursor: str | None = None,
+    max_rows: int | None = None,
     clock: Callable[[], float] = time.monotonic,
 ) -> dict[str, Any]:
     most, seconds = archive.settings.query_max_rows, archive.settings.query_seconds
+    most = min(most, max_rows or most)
     deadline, purpose = clock() + seconds, f"query {statement!r}"
 
     def check_time() -> None:

@@ -30,6 +30,9 @@ class _Dialect(SQLite):
     NULL_ORDERING = "nulls_are_last"
 
 
+_KEYWORDS = {*_Dialect.tokenizer_class.KEYWORDS, *SQLiteParser.NO_PAREN_FUNCTION_PARSERS}
+
+
 class _Parser(SQLiteParser):
     """sqlglot backtracks, and each JOIN or nested cast doubles its time."""
 
@@ -54,6 +57,15 @@ def json_form_of(text: str) -> Json:
         return _select(statements[0])
     except (SqlglotError, RecursionError) as error:
         raise InvalidInput(f"The query cannot be read{_cause(error, text)}") from None
+
+
+def quoted_name(name: str) -> str:
+    is_plain = name.isidentifier() and name.upper() not in _KEYWORDS
+    return name if is_plain else '"' + name.replace('"', '""') + '"'
+
+
+def quoted_text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
 
 
 def _cause(error: Exception, text: str) -> str:

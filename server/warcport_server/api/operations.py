@@ -40,12 +40,6 @@ def get_health() -> dict[str, Any]:
     return health_of(current_archive())
 
 
-@reference.get("/")
-def front_door() -> flask.typing.ResponseReturnValue:
-    prefix = flask.request.root_path
-    return flask.redirect(f"{prefix}/api/docs" if prefix else "api/docs")
-
-
 @reference.get("/api/docs")
 def reference_page() -> str:
     return _REFERENCE_PAGE

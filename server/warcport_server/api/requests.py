@@ -41,14 +41,14 @@ def post_request(kind: str, scope: str, access: str | None = None, **texts: Any)
     level = None if access is None else Access(access)
     new = parse_request(RequestKind(kind), scope=Scope(scope), access=level, **texts)
     with current_archive().catalog.writing() as tx:
-        return _progress(*owners.file_request(tx, new))
+        return progress_of(*owners.file_request(tx, new))
 
 
 @blueprint.endpoint_at("GET", "/progress/<secret>", replies.Progress, None, (404,))
 def get_progress(secret: str) -> Reply:
     """How far a request has come"""
     with current_archive().catalog.reading() as tx:
-        return _progress(owners.request_behind(tx, secret), secret)
+        return progress_of(owners.request_behind(tx, secret), secret)
 
 
 @blueprint.endpoint_at(
@@ -59,17 +59,21 @@ def post_verification(secret: str) -> Reply:
 
     `finding` says what was found. If the proof is not there yet, this can be asked again.
     """
+    return progress_of(check_proof(secret), secret)
+
+
+def check_proof(secret: str) -> Row:
     from warcport_harvest.proof import verify_request
 
     if not _fetching.acquire(blocking=False):
         raise TooManyRequests("Other sites are being checked. Try again soon.", retry_after=15)
     try:
-        return _progress(verify_request(current_archive(), secret, current_resolver()), secret)
+        return verify_request(current_archive(), secret, current_resolver())
     finally:
         _fetching.release()
 
 
-def _progress(request: Row, secret: str) -> Reply:
+def progress_of(request: Row, secret: str) -> Reply:
     mark_reply(is_public=False)
     link = f"{current_imprint().base_url}/api/v1/progress/{secret}"
     return owners.progress_of(request) | {

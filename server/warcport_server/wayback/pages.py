@@ -21,26 +21,30 @@ from warcport_schemas.times import Span
 from warcport_schemas.urls import TypedUrl
 from warcport_server.admission import current_caller
 from warcport_server.context import current_archive, prefix_served
+from warcport_server.pages.layout import page, templates
 from warcport_server.problems import problem_of
-from warcport_server.rendering import own_page, render
 from warcport_server.wayback.addresses import Mode
 from warcport_server.wayback.links import neighbours_of
 from warcport_server.wayback.rewriting.relinking import Relinker
 
 _OFFERED = ("application/problem+json", "application/json", "text/html")
 _STEPS = {"first": "First", "prev": "Earlier", "next": "Later", "last": "Latest"}
-_HEADINGS = {"removed": "This page has been removed", "collected": "This capture cannot be shown"}
 
 
 def banner(replay: Replay, history: Sequence[KnownCapture], forward: str | None) -> str:
     capture = replay.capture
-    return render(
-        "banner.html",
-        capture=capture,
-        steps=_steps(capture, history),
-        rights=" ".join(value.text for value in rights_of(capture.decision)),
-        edit=replay.edit and str(replay.edit),
-        forward=forward,
+    return (
+        templates()
+        .get_template("banner.html")
+        .render(
+            archive_name=current_archive().settings.repository_name,
+            capture=capture,
+            steps=_steps(capture, history),
+            rights=" ".join(value.text for value in rights_of(capture.decision)),
+            edit=replay.edit and str(replay.edit),
+            forward=forward,
+        )
+        .strip()
     )
 
 
@@ -58,7 +62,7 @@ def refusal(denial: NotHeld | Restricted, typed: TypedUrl, when: Span | None) ->
     if request.accept_mimetypes.best_match(_OFFERED) == "text/html":
         told = _restricted(typed, when) if isinstance(denial, Restricted) else None
         told = told or _not_held(typed, str(denial) if isinstance(denial, NotHeld) else "")
-        response = own_page("refusal.html", response.status_code, url=typed.url, **told)
+        response = page("portal/refusal", response.status_code, url=typed.url, **told)
     response.vary.add("Accept")
     return response
 
@@ -69,7 +73,7 @@ def _restricted(typed: TypedUrl, when: Span | None) -> dict[str, Any] | None:
         holding = holding_of(tx, typed, current_caller().audience, respellings_of(typed.url))
         capture = holding.nearest_to(when)
         return {
-            "heading": "This capture is restricted",
+            "partners": [],
             "capture": capture,
             "sentences": [value.text for value in rights_of(capture.decision)],
             "steps": _steps(capture, holding.history()),
@@ -82,7 +86,9 @@ def _not_held(typed: TypedUrl, why: str) -> dict[str, Any]:
         status = status_of(tx, typed, current_caller().audience, "")
     reason = status["reason"] if status["state"] in ("excluded", "failed", "scheduled") else None
     return {
-        "heading": _HEADINGS.get(status["state"], "This page is not in the archive"),
+        "state": status["state"],
+        "capture": None,
+        "steps": [],
         "sentences": list(filter(None, [why, reason])),
         "partners": [partner for partner in status["partners"] if partner["link"]],
     }

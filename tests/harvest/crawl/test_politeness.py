@@ -221,4 +221,4 @@ def test_the_user_agent_names_the_archive_and_leads_to_its_page(new_archive, web
     assert agent.replace("<", "&lt;").replace(">", "&gt;") in page
     for words in ("User-agent: otter-archive", "2 minutes", "1 Mbit/s", "60 MB", "By &lt;law&gt;."):
         assert words in page
-    assert "https://archive.example/api/v1/requests" in page
+    assert 'href="/request"' in page

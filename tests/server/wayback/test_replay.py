@@ -206,7 +206,7 @@ def test_a_reader_is_told_why_not_in_a_page_and_a_script_in_problem_details(arch
     archive.delete("gone.example", message="By court order.")
     archive.curator.send("POST", "refusals", url="no.example", message="They said no.")
     for url, status, said in [
-        ("a.example", 451, ["&lt;b&gt;Why", "Opens on 2030-01-01", "Earlier: 2019-01-01"]),
+        ("a.example", 451, ["&lt;b&gt;Why", "Opens on 2030-01-01", "1 January 2019"]),
         ("gone.example", 404, ["has been removed", "By court order."]),
         ("no.example", 404, ["not in the archive", "They said no."]),
         ("b.example/?a='&b", 404, ['href="http://b.example/?a=%27&amp;b" rel="noreferrer']),

@@ -20,7 +20,7 @@ from warcport_index.warc.payload import UnreadableRecord
 from warcport_index.warc.shelves import Shelves
 from warcport_schemas.callers import Audience
 from warcport_schemas.dublin_core import Document
-from warcport_schemas.errors import ArchiveError, InvalidInput, NoSuchThing
+from warcport_schemas.errors import ArchiveError, Conflict, InvalidInput, NoSuchThing
 from warcport_schemas.fields import FieldLearner, FieldSet, Reach
 from warcport_schemas.identifiers import is_record_id
 from warcport_schemas.learning import ModelKind
@@ -113,8 +113,14 @@ def train_fields(
     return save_model(archive, actor, ModelKind.FIELDS, name, data, facts)
 
 
-def usual_reach(tx: Reading, field_set: FieldSet) -> Reach:
-    return Reach.CLASS if field_set.key in classes_in_force(tx) else Reach.SITES
+def reach_for(tx: Reading, field_set: FieldSet, wanted: Reach | None) -> Reach:
+    usual = Reach.CLASS if field_set.key in classes_in_force(tx) else Reach.SITES
+    if wanted is Reach.CLASS and usual is not Reach.CLASS:
+        raise Conflict(
+            f"No classifier in force gives the class {field_set.class_name}. Apply one first, or "
+            "extract from the tagged pages' sites or from all."
+        )
+    return wanted or usual
 
 
 def list_field_sets(tx: Reading) -> list[dict[str, Any]]:

@@ -7,18 +7,14 @@ from typing import Any, NamedTuple
 from warcport_harvest.learn.features import hashed
 from warcport_harvest.learn.fields.crf import Crf
 from warcport_harvest.learn.fields.crf_features import features_of
+from warcport_harvest.learn.fields.crf_fitting import fit_crf
 from warcport_harvest.learn.fields.extractor import Extractor, Finder, answers_among
 from warcport_harvest.learn.fields.lessons import Lesson
 from warcport_harvest.learn.fields.srv import Bounds, Rule, RuleSets, combined, matches
+from warcport_harvest.learn.fields.srv_growing import grow_rules
 from warcport_harvest.learn.fields.tokens import Fragment, Tokens
-from warcport_schemas.errors import InvalidInput, MissingExtra
+from warcport_schemas.errors import InvalidInput
 from warcport_schemas.fields import Field, FieldLearner, FieldSet, Tags
-
-try:
-    from warcport_harvest.learn.fields.crf_fitting import fit_crf
-    from warcport_harvest.learn.fields.srv_growing import grow_rules
-except ImportError as error:
-    raise MissingExtra("Training", "learn") from error
 
 FOLDS = 3
 #: SRV tries every fragment up to the longest tagged, which is too many if that is a paragraph.

@@ -67,8 +67,10 @@ def _merged(rules: list[Rule]) -> list[Rule]:
 
 
 def _as_json(rule: Rule, spellings: Spellings) -> dict[str, Any]:
+    clauses = clauses_of(rule.conditions, spellings)
     return {
-        "text": _sentence(rule.conditions, spellings),
+        "text": f"A value where {'; '.join(clauses)}." if clauses else "Any value.",
+        "clauses": clauses,
         "predicates": [_predicate(one, spellings) for one in rule.conditions],
         "matched": rule.matched,
         "right": rule.right,
@@ -103,7 +105,7 @@ def _predicate(condition: Condition, spellings: Spellings) -> str:
     return f"some({_letter(variable)}, [{steps}], {test})"
 
 
-def _sentence(conditions: list[Condition], spellings: Spellings) -> str:
+def clauses_of(conditions: list[Condition], spellings: Spellings) -> list[str]:
     """A variable that is tied to one end of the value goes by the name of that end."""
     ends: dict[int | None, str] = {}
     clauses = []
@@ -115,8 +117,7 @@ def _sentence(conditions: list[Condition], spellings: Spellings) -> str:
         else:
             clauses.append(_of_measure(one, ends))
     others = sorted({_letter(v) for one in conditions if (v := one.variable) not in (None, *ends)})
-    clauses[:0] = [f"it has a token {letter}" for letter in others]
-    return f"A value where {'; '.join(clauses)}." if clauses else "Any value."
+    return [f"it has a token {letter}" for letter in others] + clauses
 
 
 def _named(variable: int | None, end: str | None) -> str:

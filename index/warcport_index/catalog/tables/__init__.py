@@ -27,10 +27,12 @@ from warcport_index.catalog.tables.holdings import (
 )
 from warcport_index.catalog.tables.learning import (
     field_sets,
+    labels,
     learned,
     members,
     models,
     tags,
+    trainings,
     unlearned,
 )
 from warcport_index.catalog.tables.partnerships import partner_places, partner_records, partners
@@ -47,6 +49,7 @@ from warcport_index.catalog.tables.rights import (
     requests,
     rules,
     scraps,
+    sessions,
     tokens,
 )
 
@@ -70,6 +73,7 @@ __all__ = [
     "handles",
     "hosts",
     "jobs",
+    "labels",
     "learned",
     "loads",
     "members",
@@ -90,11 +94,13 @@ __all__ = [
     "schema",
     "scraps",
     "seeds",
+    "sessions",
     "spools",
     "state",
     "tags",
     "tallies",
     "tokens",
+    "trainings",
     "unlearned",
     "waiting",
     "warcs",

@@ -62,6 +62,14 @@ tokens = Table(
     Column("revoked_at", BigInteger),
 )
 
+sessions = Table(
+    "sessions",
+    schema,
+    Column("digest", Key, primary_key=True),
+    Column("token_digest", Key, nullable=False),
+    Column("ends_at", BigInteger, nullable=False),
+)
+
 refusals = Table(
     "refusals",
     schema,

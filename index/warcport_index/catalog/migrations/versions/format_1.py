@@ -542,6 +542,30 @@ def _create_tables_of_crawls_and_models() -> None:
     )
     op.create_index("ix_tags_record_id", "tags", ["record_id"])
     op.create_table(
+        "labels",
+        sa.Column("record_id", Key, nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("record_id"),
+    )
+    op.create_table(
+        "trainings",
+        sa.Column("id", Serial, nullable=False),
+        sa.Column("kind", Key, nullable=False),
+        sa.Column("name", Key, nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("stage", sa.Text(), nullable=False),
+        sa.Column("error", sa.Text()),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("digest", Key, nullable=False),
+        sa.Column("token_digest", Key, nullable=False),
+        sa.Column("ends_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
         "models",
         sa.Column("id", Serial, nullable=False),
         sa.Column("kind", Key, nullable=False),

@@ -1,0 +1,40 @@
+"""A URL's captures and versions, for pages that show its history."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from warcport_index.catalog.tables import captures
+from warcport_index.catalog.transaction import KEYS, Reading
+from warcport_index.reads.absence import removal_instead_of
+from warcport_index.reads.captures import KnownCapture, captures_of
+from warcport_index.records.documents import load_documents
+from warcport_schemas.callers import Audience
+from warcport_schemas.dublin_core import Document
+from warcport_schemas.urls import TypedUrl
+
+_RECORDS_OF = sa.select(captures.c.record_id).where(captures.c.id.in_(KEYS))
+_CAPTURES_PER_VERSION = 20
+
+
+class History(NamedTuple):
+    #: Oldest first.
+    captures: list[KnownCapture]
+    #: Those of the latest captures, newest first.
+    versions: list[Document]
+
+
+def history_of(tx: Reading, typed: TypedUrl, audience: Audience, most_versions: int) -> History:
+    found = captures_of(tx, typed, audience)
+    if removal_instead_of(tx, typed, found, audience):
+        return History([], [])
+    latest = [one for one in found if one.granted.has_record]
+    versions = documents_of(tx, latest[-most_versions * _CAPTURES_PER_VERSION :], audience)
+    versions.sort(key=lambda one: -one.standing.visible[-1])
+    return History(found, versions[:most_versions])
+
+
+def documents_of(tx: Reading, some: list[KnownCapture], audience: Audience) -> list[Document]:
+    """Of captures of which the audience gets a record."""
+    ids = {key for (key,) in tx.rows_for(_RECORDS_OF, [one.id for one in some])} - {None}
+    return list(load_documents(tx, sorted(ids), audience=audience).values())

@@ -1,0 +1,60 @@
+"""Labelling pages with classes, and training the classifier on them."""
+
+import io
+from collections import Counter
+
+import flask
+from flask import request
+from flask.typing import ResponseReturnValue
+
+from warcport_index.learning.labels import all_labels, save_labels
+from warcport_index.records.documents import load_documents
+from warcport_schemas.callers import Audience
+from warcport_schemas.learning import DEFAULT_MODEL, ModelKind
+from warcport_schemas.partners import LOCAL
+from warcport_schemas.spreadsheets import write_table
+from warcport_server.admission import current_actor
+from warcport_server.console.models import act_on, standing_of, typed_confidence
+from warcport_server.context import current_archive
+from warcport_server.pages.forms import attempt, given, is_post, typed
+from warcport_server.pages.layout import go_to, page
+from warcport_server.portal.searching import search_for
+
+blueprint = flask.Blueprint("labelling", __name__)
+
+_A_PAGE = 15
+_LABEL = "label-"
+
+
+@blueprint.route("/console/labels", methods=["GET", "POST"])
+def labels() -> ResponseReturnValue:
+    catalog, found = current_archive().catalog, None
+    if is_post():
+        with attempt():
+            done: str | None = "saved"
+            if typed("action"):
+                done = act_on(ModelKind.CLASSES, DEFAULT_MODEL, confidence=typed_confidence())
+            else:
+                names = [name for name in request.form if name.startswith(_LABEL)]
+                with catalog.writing() as writing:
+                    wanted = {name.removeprefix(_LABEL): typed(name) for name in names}
+                    save_labels(writing, current_actor(), wanted)
+            return go_to("/console/labels", **given("q", "cursor"), done=done)
+    with catalog.reading() as tx:
+        known, standing = all_labels(tx), standing_of(tx, ModelKind.CLASSES, DEFAULT_MODEL)
+        with attempt():
+            cursor = typed("cursor") or None
+            found = search_for(tx, typed("q"), limit=_A_PAGE, cursor=cursor, source=[LOCAL])
+    counts = sorted(Counter(known.values()).items())
+    return page("console/labels", found=found, labels=known, counts=counts, **standing)
+
+
+@blueprint.get("/console/labels.csv")
+def labels_as_list() -> ResponseReturnValue:
+    with current_archive().catalog.reading() as tx:
+        known = all_labels(tx)
+        documents = load_documents(tx, known, audience=Audience.STAFF)
+    rows = ({"url": one.url, "label": known[key]} for key, one in documents.items())
+    write_table(["url", "label"], rows, file := io.StringIO(newline=""))
+    download = {"Content-Disposition": "attachment; filename=labels.csv"}
+    return flask.Response(file.getvalue(), mimetype="text/csv", headers=download)

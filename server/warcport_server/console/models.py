@@ -1,0 +1,52 @@
+"""What the pages for classes and for fields share: training a model, and putting it in force."""
+
+from typing import Any
+
+from warcport_index.catalog.transaction import Reading
+from warcport_index.learning.models import get_model, list_models, put_in_force, read_model
+from warcport_index.learning.trainings import ask_for_training, training_of
+from warcport_schemas.errors import InvalidInput
+from warcport_schemas.learning import ModelKind
+from warcport_schemas.quality import Bar
+from warcport_server.admission import current_actor
+from warcport_server.context import current_archive
+from warcport_server.pages.forms import typed
+
+
+def standing_of(tx: Reading, kind: ModelKind, name: str) -> dict[str, Any]:
+    versions = list_models(tx, kind, name)
+    return {
+        "model": versions[-1] if versions else None,
+        "in_force": next((one for one in versions if one.usage is not None), None),
+        "training": training_of(tx, kind, name),
+    }
+
+
+def act_on(kind: ModelKind, name: str, **usage: Any) -> str | None:
+    """Do what the form's button says. Returns what there is to tell."""
+    archive, action = current_archive(), typed("action")
+    if action == "train":
+        with archive.catalog.writing() as writing:
+            ask_for_training(writing, current_actor(), kind, name)
+        return None
+    if action not in ("apply", "withdraw"):
+        raise InvalidInput("The action is train, apply or withdraw.")
+    with archive.catalog.reading() as tx:
+        version = int(text) if (text := typed("version")).isdecimal() and len(text) < 10 else None
+        model, before = get_model(tx, kind, name, version), standing_of(tx, kind, name)["in_force"]
+    if action == "apply":
+        read_model(archive, model)  # One that cannot be read must not come into force.
+    # What a command has narrowed it to stays so.
+    usage = (before.usage if before else {"collections": [], "quality": Bar.ANY.value}) | usage
+    with archive.catalog.writing() as writing:
+        put_in_force(writing, current_actor(), model, usage if action == "apply" else None)
+    return "applied" if action == "apply" else "withdrawn"
+
+
+def typed_confidence() -> float:
+    try:
+        if 0 <= (percent := float(typed("confidence") or 0)) <= 100:
+            return percent / 100
+    except ValueError:
+        pass
+    raise InvalidInput("The confidence is a percentage, from 0 to 100.")

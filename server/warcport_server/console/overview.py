@@ -1,0 +1,65 @@
+"""What the archive holds and is doing, and the log of what has been done to it."""
+
+import json
+from itertools import islice
+
+import flask
+from flask import request
+from flask.typing import ResponseReturnValue
+
+from warcport_index.audit.events import Subject
+from warcport_index.audit.listing import EventFilter, list_events
+from warcport_index.crawls import seeds
+from warcport_index.health import health_of, vitals_of
+from warcport_index.learning.pending import has_learning
+from warcport_index.partners import registry
+from warcport_index.reads.records import list_collections
+from warcport_index.rights.requests import list_requests, staff_view_of
+from warcport_schemas.callers import Audience
+from warcport_schemas.owner_requests import RequestState
+from warcport_schemas.staff_requests import LogQuery
+from warcport_server.context import current_archive
+from warcport_server.pages.forms import attempt, loaded
+from warcport_server.pages.layout import page
+
+blueprint = flask.Blueprint("overview", __name__)
+
+_SHOWN = 20
+_EVENTS_A_PAGE = 50
+
+
+@blueprint.get("/console")
+@blueprint.get("/console/")
+def overview() -> ResponseReturnValue:
+    archive = current_archive()
+    with archive.catalog.reading() as tx:
+        standings = seeds.list_seeds(tx, archive.settings)
+        standings.sort(key=lambda one: (not one.is_unfinished, -one.started_at))
+        states = RequestState.WAITING, RequestState.SCHEDULED
+        found = {
+            "holdings": list_collections(tx, Audience.STAFF, "", 1000, None)["collections"],
+            "crawls": seeds.report_on(tx, standings[:_SHOWN]),
+            "seeds": len(standings),
+            "partners": [registry.report_on(tx, one) for one in registry.list_partners(tx)],
+            "requests": [staff_view_of(r) for s in states for r in list_requests(tx, s, 0, _SHOWN)],
+            "is_learning": has_learning(tx),
+        }
+    return page("console/overview", vitals=vitals_of(archive), health=health_of(archive), **found)
+
+
+@blueprint.get("/console/log")
+def log() -> ResponseReturnValue:
+    events = []
+    with attempt(), current_archive().catalog.reading() as tx:
+        asked = {name: v for name, v in loaded(LogQuery()).items() if name in EventFilter._fields}
+        before = min(max(request.args.get("cursor", 0, int), 0), 2**62) or None
+        found = list_events(tx, EventFilter(**asked), before, newest_first=True)
+        events = list(islice(found, _EVENTS_A_PAGE + 1))
+    for event in events:
+        said = (event["facts"] | (event["details"] or {})).items()
+        event["said"] = [
+            (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+            for name, value in said
+        ]
+    following = events[_EVENTS_A_PAGE - 1]["id"] if events[_EVENTS_A_PAGE:] else None
+    return page("console/log", events=events[:_EVENTS_A_PAGE], next=following, kinds=list(Subject))

@@ -1,0 +1,68 @@
+"""Signing in with a token, and out."""
+
+import re
+
+import flask
+from flask import g, request
+from flask.typing import ResponseReturnValue
+
+from warcport_index.sessions import end_session, start_session
+from warcport_index.tokens import holder_of
+from warcport_schemas.callers import Audience
+from warcport_schemas.errors import InvalidInput
+from warcport_server.admission import count_as_sign_in
+from warcport_server.context import current_archive, prefix_served
+from warcport_server.pages.forms import Fault, attempt, is_post, kept, typed
+from warcport_server.pages.layout import go_to, here, page
+from warcport_server.session_cookie import check_form, session_secret, set_session
+
+blueprint = flask.Blueprint("signing_in", __name__)
+
+_OWN_PAGE = re.compile(r"/console[\w/.-]*(?:\?[!-~]*)?", re.ASCII)
+
+
+def ask_to_sign_in() -> flask.Response:
+    if is_post():
+        g.fault = Fault(
+            401,
+            "You are not signed in, so nothing has been done. Sign in, then go back to the form.",
+        )
+    onward = here().removeprefix(prefix_served()) if not is_post() else "/console"
+    response = page("console/sign_in", 401, onward=onward)
+    response.headers["WWW-Authenticate"] = 'Bearer realm="warcport"'
+    return response
+
+
+@blueprint.route("/console/sign-in", methods=["GET", "POST"])
+def sign_in() -> ResponseReturnValue:
+    onward = kept("onward") if _OWN_PAGE.fullmatch(kept("onward")) else "/console"
+    if is_post():
+        check_form(needs_token=False)
+        with attempt():
+            count_as_sign_in()
+            response = flask.redirect(prefix_served() + onward, 303)
+            set_session(response, _session_for(typed("token") if "token" in request.form else ""))
+            return response
+    return page("console/sign_in", onward=onward)
+
+
+def _session_for(token: str) -> str:
+    catalog = current_archive().catalog
+    with catalog.reading() as tx:
+        holder = holder_of(tx, token)
+    if holder is None:
+        raise InvalidInput("This token is not known, or has been revoked.")
+    if holder.audience is not Audience.STAFF:
+        raise InvalidInput("This is a kiosk's token. The console needs a reader's or a curator's.")
+    with catalog.writing() as writing:
+        end_session(writing, session_secret())
+        return start_session(writing, token)
+
+
+@blueprint.post("/console/sign-out")
+def sign_out() -> ResponseReturnValue:
+    with current_archive().catalog.writing() as tx:
+        end_session(tx, session_secret())
+    response = go_to("/console/sign-in", done="signed-out")
+    set_session(response, None)
+    return response

@@ -1,0 +1,86 @@
+"""Tagging one page: the curator selects its fields' values in its text, or types them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import flask
+from flask.typing import ResponseReturnValue
+
+from warcport_harvest.learn.fields.marking import Mark
+from warcport_harvest.learn.fields.tagging import page_named, tag_page, text_and_values
+from warcport_index.learning.field_sets import get_field_set
+from warcport_index.learning.tags import load_tags
+from warcport_schemas.callers import Audience
+from warcport_schemas.fields import FieldSet, Span, Tags
+from warcport_server.admission import current_actor
+from warcport_server.console.fields import pages_to_tag
+from warcport_server.context import current_archive
+from warcport_server.pages.forms import attempt, given, is_post, typed
+from warcport_server.pages.layout import go_to, page
+
+blueprint = flask.Blueprint("tagging", __name__)
+
+
+@blueprint.route("/console/tags/<id>", methods=["GET", "POST"])
+def form(id: str) -> ResponseReturnValue:
+    archive = current_archive()
+    with archive.catalog.reading() as tx:
+        field_set, document = get_field_set(tx, typed("class")), page_named(tx, id)
+        found = text_and_values(tx, archive.shelves, id, Audience.STAFF)
+        tags = load_tags(tx, {id: document}).get((id, field_set.key))
+    if is_post():
+        with attempt():
+            marks = None if typed("action") == "untag" else list(_marks(field_set))
+            tag_page(archive, current_actor(), field_set.class_name, id, marks)
+            with archive.catalog.reading() as tx:
+                others = (
+                    pages_to_tag(tx, field_set, typed("q")) if typed("action") == "next" else []
+                )
+            onward = f"/console/tags/{others[0]['id']}" if others else "/console/class"
+            return go_to(onward, class_=field_set.class_name, **given("q"), done="saved")
+    shown: Tags = {name: [] for name in field_set.names}
+    for value in found["extracted"]:
+        if value["class"] == field_set.class_name:
+            shown[value["field"]].append(Span(value["start"], value["end"], value["value"]))
+    is_suggested = any(spans for name, spans in shown.items() if name not in (tags or {}))
+    shown |= {name: spans for name, spans in (tags or {}).items() if name in shown}
+    return page(
+        "console/tags",
+        document=document,
+        field_set=field_set,
+        is_tagged=tags is not None,
+        is_suggested=is_suggested,
+        places={name: _places(spans) for name, spans in shown.items()},
+        pieces=list(_pieces(found["text"], shown)),
+    )
+
+
+def _places(spans: list[Span]) -> dict[str, list[tuple[int, int]]]:
+    places = defaultdict(list)
+    for start, end, text in spans:
+        places[text].append((start, end))
+    return places
+
+
+def _marks(field_set: FieldSet) -> Iterator[Mark]:
+    """Each line is a value. The script notes where those that were selected stand."""
+    for name in field_set.names:
+        for text in filter(None, map(str.strip, typed(f"value-{name}").splitlines())):
+            places: list[Any] = [(None, None)]
+            with suppress(ValueError, LookupError, TypeError, OverflowError, RecursionError):
+                places = [(int(a), int(b)) for a, b in json.loads(typed(f"places-{name}"))[text]]
+            yield from (Mark(name, text, *place) for place in places)
+
+
+def _pieces(text: str, tags: Tags) -> Iterator[tuple[str, str | None]]:
+    """The whole text, each piece with its field. Of tags that overlap, the first is shown."""
+    at = 0
+    for (start, end, _), name in sorted((s, name) for name, spans in tags.items() for s in spans):
+        if start >= at:
+            yield text[at:start], None
+            yield text[start:end], name
+            at = end
+    yield text[at:], None

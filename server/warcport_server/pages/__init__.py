@@ -1,0 +1,1 @@
+"""What the portal and the console share: languages, the layout, forms and the assets."""

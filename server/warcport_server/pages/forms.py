@@ -1,0 +1,81 @@
+"""Reading what was typed into a form, and showing it again with what went wrong."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from flask import g, request
+from marshmallow import EXCLUDE, Schema, ValidationError
+from webargs.multidictproxy import MultiDictProxy
+from werkzeug.datastructures import MultiDict
+from werkzeug.exceptions import TooManyRequests
+
+from warcport_index.reads.denials import NotHeld
+from warcport_schemas.errors import Conflict, InvalidInput, MissingExtra, NoSuchThing
+from warcport_schemas.texts import storable
+
+_STATUSES: Mapping[type[Exception], int] = {
+    InvalidInput: 400,
+    NoSuchThing: 404,
+    NotHeld: 404,
+    Conflict: 409,
+    TooManyRequests: 429,
+    MissingExtra: 503,
+}
+
+
+class Fault(NamedTuple):
+    status: int
+    message: str
+
+
+@contextmanager
+def attempt() -> Iterator[None]:
+    """If the block fails in a way that the user can mend, the page that follows says why."""
+    try:
+        yield
+    except tuple(_STATUSES) as error:
+        status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
+        g.fault = Fault(status, getattr(error, "description", None) or str(error))
+
+
+def current_fault() -> Fault | None:
+    fault: Fault | None = g.get("fault")
+    return fault
+
+
+def is_post() -> bool:
+    return request.method == "POST"
+
+
+def typed(name: str) -> str:
+    """From the form, or else from the query. Browsers send line ends as CR LF."""
+    text = request.form.get(name, request.args.get(name, ""))
+    return storable(text, name).replace("\r\n", "\n").strip()
+
+
+def given(*names: str) -> dict[str, Any]:
+    """Those that are not blank."""
+    return {name: text for name in names if (text := typed(name))}
+
+
+def kept(name: str, default: object = "") -> str:
+    """What a control shows: what was sent, or else its default."""
+    return request.form.get(name, request.args.get(name, "" if default is None else str(default)))
+
+
+def is_ticked(name: str, default: bool = False) -> bool:
+    """A box that is not ticked is not sent."""
+    return name in request.values or (default and not is_post())
+
+
+def loaded(schema: Schema) -> dict[str, Any]:
+    """The query, read as the API reads it."""
+    filled = MultiDict([pair for pair in request.args.items(multi=True) if pair[1].strip()])
+    try:
+        found: dict[str, Any] = schema.load(MultiDictProxy(filled, schema), unknown=EXCLUDE)
+    except ValidationError as error:
+        name, causes = next(iter(error.messages_dict.items()))
+        cause: Any = next(iter(causes.values())) if isinstance(causes, dict) else causes
+        raise InvalidInput(f"{cause[0]} ({name})") from None
+    return found

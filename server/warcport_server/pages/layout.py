@@ -1,0 +1,126 @@
+"""A page of the portal or the console. Whatever is put into a template stays text."""
+
+import re
+from functools import cache
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import flask
+import jinja2
+from babel import Locale
+from flask import Response, request
+from werkzeug.wrappers import Response as AnyResponse
+
+from warcport_schemas.quantities import with_prefix
+from warcport_schemas.times import rfc3339
+from warcport_schemas.urls import readable_host
+from warcport_server import session_cookie
+from warcport_server.admission import current_caller
+from warcport_server.context import current_archive, current_imprint, prefix_served
+from warcport_server.pages import forms, words
+from warcport_server.pages import language as languages
+from warcport_server.pages.assets import script_hash
+
+_POLICY = (
+    "default-src 'none'; style-src 'self'; img-src 'self' data:; form-action 'self'; "
+    "base-uri 'none'"
+)
+_HEADERS = {
+    # An address can have a secret in it, and an archived script can read its referrer.
+    "Referrer-Policy": "strict-origin",
+    "X-DNS-Prefetch-Control": "off",
+}
+_WEB_ADDRESS = re.compile(r"https?://|/(?![/\\])", re.IGNORECASE)
+
+
+def page(name: str, status: int = 200, /, **values: Any) -> Response:
+    fault, policy = forms.current_fault(), _POLICY
+    if name.startswith("console/"):
+        policy += f"; script-src '{script_hash()}'; connect-src 'self'; frame-ancestors 'none'"
+    text = (
+        templates()
+        .get_template(f"{name}.html")
+        .render(
+            settings=current_archive().settings,
+            imprint=current_imprint(),
+            visitor=current_caller(),
+            language=languages.language(),
+            fault=fault,
+            request=request,
+            **values,
+        )
+    )
+    headers = _HEADERS | {"Content-Security-Policy": policy}
+    response = Response(text, fault.status if fault else status, headers)
+    languages.remember_language(response)
+    return response
+
+
+def link(path: str, /, **query: Any) -> str:
+    """To one of our routes. Blank values are left out, and `class_` stands for `class`."""
+    pairs = [
+        (name.rstrip("_"), one)
+        for name, value in query.items()
+        for one in (value if isinstance(value, list) else [value])
+        if one not in (None, "")
+    ]
+    return prefix_served() + quote(path) + f"?{urlencode(pairs)}" * bool(pairs)
+
+
+def here(**changes: Any) -> str:
+    """This page with another query. A list starts again unless `cursor` is among the changes."""
+    query = request.args.to_dict(flat=False) | dict.fromkeys(("cursor", "lang", "done"))
+    return link(request.path, **(query | changes))
+
+
+def go_to(path: str, /, **query: Any) -> AnyResponse:
+    response = flask.redirect(link(path, **query), 303)
+    if "lang" in request.args:
+        languages.remember_language(response)
+    return response
+
+
+def _language_name(tag: str) -> str:
+    return str(Locale(languages.language()).languages.get(tag, tag))
+
+
+@cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("warcport_server"),
+        extensions=["jinja2.ext.i18n"],
+        undefined=jinja2.StrictUndefined,
+        autoescape=True,
+        auto_reload=False,
+    )
+    environment.install_gettext_callables(  # type: ignore[attr-defined]
+        lambda text: languages.domain.get_translations().gettext(text),
+        lambda one, many, n: languages.domain.get_translations().ngettext(one, many, n),
+        newstyle=True,
+    )
+    environment.globals |= {
+        "link": link,
+        "here": here,
+        "word": words.word,
+        "choices": words.choices,
+        "kept": forms.kept,
+        "is_ticked": forms.is_ticked,
+        "csrf_token": session_cookie.csrf_token,
+        "script_hash": script_hash,
+        "LANGUAGES": languages.LANGUAGES,
+    }
+    environment.filters |= {
+        "rfc3339": rfc3339,
+        "day": languages.day,
+        "moment": languages.moment,
+        "told": languages.told,
+        "phrase": languages.phrase,
+        "number": "{:,}".format,
+        "percent": "{:.1%}".format,
+        "bytes": lambda count: with_prefix(count, "B"),
+        "zipped": lambda names: list(zip(names, names, strict=True)),
+        "host": readable_host,
+        "language_name": _language_name,
+    }
+    environment.tests["web_address"] = lambda text: bool(text and _WEB_ADDRESS.match(text))
+    return environment

@@ -1,0 +1,169 @@
+"""What the pages call the archive's own terms."""
+
+from warcport_server.pages.language import domain, marked
+
+_WORDS = {
+    "access": {
+        "open": marked("Open to everyone"),
+        "onsite": marked("Reading room only"),
+        "closed": marked("Closed"),
+        "hidden": marked("Hidden"),
+    },
+    "access means": {
+        "open": marked("Anyone can read it."),
+        "onsite": marked("Anyone can see its title and dates. It can be read in the reading room."),
+        "closed": marked(
+            "Anyone can see that it is held, and why it is closed. Only staff read it."
+        ),
+        "hidden": marked("To all but staff, it looks as if it had never been collected."),
+    },
+    "scope": {
+        "url": marked("This page only"),
+        "path": marked("This path and all below it"),
+        "host": marked("The whole site"),
+        "domain": marked("The domain, with its subdomains"),
+        "all": marked("The whole archive"),
+    },
+    "state": {
+        "collected": marked("Yes, this address is in the archive"),
+        "scheduled": marked("Not yet, but it is due to be collected"),
+        "failed": marked("No. We tried, and could not collect it"),
+        "excluded": marked("No. It was left out on purpose"),
+        "removed": marked("No longer. It has been removed"),
+        "not_collected": marked("No, this address is not in the archive"),
+    },
+    "request": {
+        "removal": marked("Removal"),
+        "restriction": marked("Restriction"),
+        "edit": marked("Change"),
+    },
+    "request means": {
+        "removal": marked("Delete the copies, and collect no more."),
+        "restriction": marked("Keep the copies, but limit who can read them."),
+        "edit": marked("Take something out of a page, or correct its description."),
+    },
+    "progress": {
+        "waiting": marked("Waiting"),
+        "granted": marked("Granted"),
+        "scheduled": marked("Hidden, and due for deletion"),
+        "objected": marked("Hidden, but kept"),
+        "deleted": marked("Deleted"),
+        "declined": marked("Declined"),
+    },
+    "work": {
+        "new": marked("Not begun"),
+        "synced": marked("Up to date"),
+        "finished": marked("Finished"),
+        "unfinished": marked("Unfinished"),
+        "failed": marked("Failed"),
+    },
+    "outcome": {
+        "won": marked("Decides"),
+        "outranked": marked("Outranked"),
+        "set_aside": marked("Set aside"),
+        "ended": marked("Ended"),
+        "passed_over": marked("Does not apply"),
+    },
+    "level": {
+        "document": marked("Archived page"),
+        "site": marked("Site"),
+        "collection": marked("Collection"),
+        "partner": marked("Held by a partner archive"),
+    },
+    "origin": {"derived": marked("derived"), "curated": marked("curated")},
+    "element": {
+        "title": marked("Title"),
+        "creator": marked("Creator"),
+        "subject": marked("Subject"),
+        "description": marked("Description"),
+        "publisher": marked("Publisher"),
+        "contributor": marked("Contributor"),
+        "date": marked("Date"),
+        "issued": marked("Issued"),
+        "modified": marked("Modified"),
+        "language": marked("Language"),
+        "type": marked("Type"),
+        "format": marked("Format"),
+        "coverage": marked("Coverage"),
+        "license": marked("Licence"),
+        "rights": marked("Rights"),
+        "identifier": marked("Identifier"),
+        "source": marked("Original address"),
+        "relation": marked("Part of"),
+        "url": marked("Web address"),
+        "site": marked("Site"),
+        "collection": marked("Collection"),
+        "class": marked("Class"),
+        "captured": marked("Captured"),
+    },
+    "facet": {
+        "collection": marked("Collection"),
+        "site": marked("Site"),
+        "class": marked("Class"),
+        "language": marked("Language"),
+        "type": marked("Type"),
+        "source": marked("Archive"),
+        "year": marked("Year"),
+        "from": marked("Captured from"),
+        "to": marked("Captured up to"),
+        "quality": marked("Quality"),
+    },
+    "source": {"local": marked("This archive")},
+    "type": {
+        "html": marked("Web pages"),
+        "text": marked("Plain text"),
+        "pdf": "PDF",
+        "office": marked("Office files"),
+        "image": marked("Images"),
+        "audio": marked("Sound"),
+        "video": marked("Video"),
+        "static_html": marked("Static HTML"),
+        "dynamic_html": marked("Dynamic HTML"),
+        "images": marked("Images"),
+        "text_and_documents": marked("Text and documents"),
+        "sound": marked("Sound"),
+        "data": marked("Data"),
+        "streaming_metafiles": marked("Streaming metafiles"),
+        "other": marked("Other"),
+    },
+    "declared": {
+        "title": marked("Title"),
+        "author": marked("Author"),
+        "description": marked("Description"),
+        "keywords": marked("Keywords"),
+        "language": marked("Language"),
+        "charset": marked("Character set"),
+        "charset_header": marked("Character set, in HTTP"),
+        "dublin_core": "Dublin Core",
+        "rdf_or_rss": marked("RDF or RSS"),
+        "cookies": marked("Cookies"),
+    },
+    "test": {
+        "contains": marked("contains"),
+        "is": marked("is"),
+        "starts": marked("starts with"),
+        "lacks": marked("does not contain"),
+        "from": marked("is at least"),
+        "to": marked("is at most"),
+    },
+    "done": {
+        "saved": marked("Saved."),
+        "rule": marked("The change is in force on every route. Search follows shortly."),
+        "decided": marked("The decision has been carried out."),
+        "redacted": marked("Readers now get the redacted page."),
+        "undone": marked("Readers now get the original again."),
+        "applied": marked("It is in force. The worker is going through the archive."),
+        "withdrawn": marked("It is withdrawn. The worker is going through the archive."),
+        "signed-out": marked("You have signed out."),
+    },
+}
+
+
+def word(family: str, value: str) -> str:
+    """The value itself, if it is none of ours."""
+    known = _WORDS[family].get(value)
+    return value if known is None else str(domain.gettext(known))
+
+
+def choices(family: str, *values: str) -> list[tuple[str, str]]:
+    return [(value, word(family, value)) for value in values or _WORDS[family]]

@@ -1,0 +1,1 @@
+"""The pages for readers, partners and site owners. They need no scripts."""

@@ -1,0 +1,12 @@
+"""The portal's routes together."""
+
+import flask
+
+from warcport_server.portal import about, advanced, checking, owners, records, searching, survey
+
+
+def portal() -> flask.Blueprint:
+    blueprint = flask.Blueprint("portal", __name__)
+    for part in (searching, advanced, checking, records, survey, owners, about):
+        blueprint.register_blueprint(part.blueprint)
+    return blueprint

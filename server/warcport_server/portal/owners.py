@@ -1,0 +1,55 @@
+"""A site owner's request: the form, the proof, and how far it has come."""
+
+import flask
+from flask.typing import ResponseReturnValue
+
+from warcport_index.rights import requests as owners
+from warcport_schemas.owner_requests import RequestKind, parse_request
+from warcport_schemas.places import Scope
+from warcport_schemas.rule_terms import parse_choice
+from warcport_schemas.rules import Access
+from warcport_server.admission import count_as_form
+from warcport_server.api.requests import check_proof, progress_of
+from warcport_server.browser_rules import mark_reply
+from warcport_server.context import current_archive
+from warcport_server.pages.forms import attempt, given, is_post, typed
+from warcport_server.pages.layout import go_to, page
+
+blueprint = flask.Blueprint("owners", __name__)
+
+
+@blueprint.before_request
+def _keep_private() -> None:
+    mark_reply(is_public=False)
+
+
+@blueprint.route("/request", methods=["GET", "POST"])
+def form() -> ResponseReturnValue:
+    if is_post():
+        with attempt():
+            kind, scope = (
+                parse_choice(RequestKind, typed("kind")),
+                parse_choice(Scope, typed("scope")),
+            )
+            access = (
+                parse_choice(Access, typed("access")) if kind is RequestKind.RESTRICTION else None
+            )
+            new = parse_request(
+                kind, typed("url"), scope, access, **given("reason", "name", "contact")
+            )
+            count_as_form()
+            with current_archive().catalog.writing() as tx:
+                return go_to(f"/request/{owners.file_request(tx, new)[1]}")
+    return page("portal/request")
+
+
+@blueprint.route("/request/<secret>", methods=["GET", "POST"])
+def progress(secret: str) -> ResponseReturnValue:
+    if is_post():
+        with attempt():
+            count_as_form()
+            check_proof(secret)
+            return go_to(f"/request/{secret}")
+    with current_archive().catalog.reading() as tx:
+        found = progress_of(owners.request_behind(tx, secret), secret)
+    return page("portal/progress", progress=found, secret=secret)

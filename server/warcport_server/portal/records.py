@@ -1,0 +1,131 @@
+"""The pages of documents, sites and collections."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import flask
+from flask.typing import ResponseReturnValue
+
+from warcport_index.catalog.transaction import Reading
+from warcport_index.reads.records import get_record
+from warcport_index.search.engine import SearchUnavailable
+from warcport_schemas import schema_org
+from warcport_schemas.identifiers import Level, collection_id, site_id
+from warcport_schemas.links import record_link
+from warcport_schemas.partners import LOCAL
+from warcport_schemas.rules import Access
+from warcport_schemas.urls import split_url
+from warcport_server.admission import current_caller
+from warcport_server.context import current_archive, current_imprint, prefix_served
+from warcport_server.pages.layout import page
+from warcport_server.portal.searching import histogram, search_for
+
+blueprint = flask.Blueprint("records", __name__)
+
+_QUALIFIED = ("issued", "modified", "license")
+#: Highwire's tags, which reference managers read.
+_CITED = {
+    "title": "citation_title",
+    "creator": "citation_author",
+    "issued": "citation_publication_date",
+    "publisher": "citation_publisher",
+    "language": "citation_language",
+    "subject": "citation_keywords",
+}
+_SCHEMA_TYPES = {Level.COLLECTION: "Collection", Level.SITE: "WebSite", Level.DOCUMENT: "WebPage"}
+
+
+@blueprint.get("/records/<id>")
+def record(id: str) -> ResponseReturnValue:
+    imprint, audience = current_imprint(), current_caller().audience
+    with current_archive().catalog.reading() as tx:
+        found = get_record(tx, id, audience, imprint)
+        collection = tx.policy.collections.get(found["collection"])
+        within = _within(tx, found)
+    values = {name: [one["value"] for one in some] for name, some in found["metadata"].items()}
+    is_ours, is_document = found["source"] == LOCAL, found["level"] == Level.DOCUMENT
+    host = split_url(found["url"]).host if is_ours and found["url"] else None
+    parents = []
+    if collection and host:
+        parents.append((collection_id(collection.name), collection.title or collection.name))
+        parents += [(site_id(collection.name, host), host)] * is_document
+    can_be_read = found["access"] and audience.gets(Access(found["access"])) is Access.OPEN
+    cite_as = f"{imprint.base_url}/records/{id}"
+    if is_document or (not is_ours and found["link"]):
+        cite_as = found["link"]
+    signposts = list(_signposts(found, values, cite_as, parents, is_document and can_be_read))
+    response = page(
+        "portal/record",
+        record=found,
+        values=values,
+        host=host,
+        parents=parents,
+        within=within,
+        replay=can_be_read
+        and found["link"]
+        and found["link"].replace(imprint.base_url, prefix_served(), is_ours),
+        cite_as=cite_as,
+        signposts=signposts,
+        meta_tags=list(_meta_tags(values, cite_as)),
+    )
+    response.headers["Link"] = ", ".join(
+        f'<{address}>; rel="{rel}"' + (f'; type="{kind}"' if kind else "")
+        for rel, address, kind in signposts
+    )
+    return response
+
+
+def _within(tx: Reading, found: dict[str, Any]) -> dict[str, Any] | None:
+    """What a site or a collection has in it, unless search is away."""
+    if found["level"] not in (Level.SITE, Level.COLLECTION):
+        return None
+    name, filters = found["collection"], {"collection": [found["collection"]]}
+    if found["level"] == Level.SITE:
+        filters["site"] = [split_url(found["url"]).host]
+    with suppress(SearchUnavailable):
+        results = search_for(tx, "", **filters)  # type: ignore[arg-type]
+        years = {int(one["value"]): one["count"] for one in results["facets"]["year"]}
+        sites = [one | {"id": site_id(name, one["value"])} for one in results["facets"]["site"]]
+        return results | {"filters": filters, "years": histogram(years), "sites": sites}
+    return None
+
+
+def _meta_tags(values: dict[str, list[str]], cite_as: str) -> Iterator[tuple[str, str]]:
+    for element, texts in values.items():
+        prefix = "DCTERMS" if element in _QUALIFIED else "DC"
+        yield from ((f"{prefix}.{element}", text) for text in texts)
+        if element in _CITED:
+            yield from ((_CITED[element], text) for text in texts)
+    yield from (("citation_online_date", text[:10]) for text in values.get("date", ())[:1])
+    yield "citation_public_url", cite_as
+
+
+def _signposts(
+    found: dict[str, Any],
+    values: dict[str, list[str]],
+    cite_as: str,
+    parents: list[tuple[str, str]],
+    has_item: bool,
+) -> Iterator[tuple[str, str, str | None]]:
+    """Each link's relation, target and type, as the FAIR Signposting profile has them."""
+    base_url = current_imprint().base_url
+    links = [
+        ("cite-as", cite_as, None),
+        ("type", "https://schema.org/AboutPage", None),
+        ("type", f"https://schema.org/{_SCHEMA_TYPES.get(found['level'], 'WebPage')}", None),
+        ("describedby", record_link(base_url, found["id"]), schema_org.MEDIA_TYPE),
+    ]
+    if found["source"] == LOCAL and found["datestamp"]:
+        asked = {"verb": "GetRecord", "metadataPrefix": "oai_dc"}
+        query = urlencode(asked | {"identifier": found["oai_identifier"]})
+        links.append(("describedby", f"{base_url}/oai?{query}", "text/xml"))
+    links += [("collection", f"{base_url}/records/{key}", "text/html") for key, _ in parents[-1:]]
+    if has_item:
+        links.append(("item", found["link"], None))
+    licences = [one for one in values.get("license", ()) if one.startswith(("http://", "https://"))]
+    links += [("license", one, None) for one in licences[:1]]
+    for rel, address, kind in links:
+        if len(spelt := quote(address, "%/:?#[]@!$&'()*+,;=")) <= 1000:  # Proxies limit headers.
+            yield rel, spelt, kind

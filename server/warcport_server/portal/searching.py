@@ -1,0 +1,110 @@
+"""The home page, and the results of a search."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import flask
+from flask import request
+from flask.typing import ResponseReturnValue
+
+from warcport_index.catalog.transaction import Reading
+from warcport_index.reads.records import list_collections
+from warcport_index.reads.search import filters_of, search
+from warcport_index.reads.versions import history_of
+from warcport_schemas.api_requests import SearchQuery
+from warcport_schemas.partners import LOCAL
+from warcport_schemas.urls import TypedUrl
+from warcport_server.admission import current_caller
+from warcport_server.context import current_archive, prefix_served
+from warcport_server.pages.forms import attempt, kept, loaded
+from warcport_server.pages.layout import go_to, page
+
+blueprint = flask.Blueprint("searching", __name__)
+
+_COLLECTIONS_A_PAGE = 48
+_VERSIONS_SHOWN = 8
+_FILTERS = ("source", "collection", "site", "class", "language", "type", "quality")
+_ADDRESS = re.compile(r"(https?://)?([\w-]+(?:\.[\w-]+)+)(:\d+)?([/?#]\S*)?", re.IGNORECASE)
+_RESERVED_SUFFIXES = ("example", "test")
+
+
+@blueprint.get("/")
+def home() -> ResponseReturnValue:
+    cursor = request.args.get("cursor")
+    with current_archive().catalog.reading() as tx:
+        found = list_collections(tx, current_caller().audience, "", _COLLECTIONS_A_PAGE, cursor)
+    return page("portal/home", **found)
+
+
+@blueprint.get("/search")
+def results() -> ResponseReturnValue:
+    if request.args.keys() <= {"q", "lang"} and _is_address(text := kept("q").strip()):
+        return go_to("/check", url=text)
+    found, titles = None, {}
+    with attempt(), current_archive().catalog.reading() as tx:
+        asked = loaded(SearchQuery())
+        found = search_for(tx, asked.pop("q"), **asked)
+        for hit in found["hits"]:
+            url = TypedUrl(hit["url"], (hit["url"],))
+            is_ours = hit["source"] == LOCAL
+            audience = current_caller().audience
+            hit["history"] = history_of(tx, url, audience, _VERSIONS_SHOWN) if is_ours else None
+        titles = {name: one.title or name for name, one in tx.policy.collections.items()}
+    chosen = [
+        (name, value)
+        for name in (*_FILTERS, "year", "from", "to")
+        for value in request.args.getlist(name)
+        if value.strip()
+    ]
+    facets = found["facets"] if found else {}
+    # Only those of collections that are among the results: a typed name must not find a title.
+    titles = {one["value"]: titles.get(one["value"], "") for one in facets.get("collection", ())}
+    years = histogram({int(one["value"]): one["count"] for one in facets.get("year", ())})
+    return page("portal/results", found=found, chosen=chosen, titles=titles, years=years)
+
+
+def search_for(
+    tx: Reading,
+    q: str,
+    match: str = "all",
+    group: str = "url",
+    limit: int = 10,
+    cursor: str | None = None,
+    **filters: Any,
+) -> dict[str, Any]:
+    """As the API searches, for whoever is asking."""
+    return search(
+        tx,
+        current_archive().search_engine,
+        q,
+        current_caller().audience,
+        prefix_served(),
+        match_any=match == "any",
+        filters=filters_of(**filters),
+        one_per_url=group == "url",
+        limit=limit,
+        cursor=cursor,
+    )
+
+
+def histogram(counts: Mapping[int, int]) -> list[tuple[int, int]]:
+    """With the empty years between, unless a wrong date has made those too many."""
+    between = range(min(counts, default=0), max(counts, default=-1) + 1)
+    return [(year, counts.get(year, 0)) for year in (sorted(counts) if between[40:] else between)]
+
+
+def _is_address(text: str) -> bool:
+    """`example.org` is one, and `node.js` is a word."""
+    if (found := _ADDRESS.fullmatch(text)) is None:
+        return text.lower().startswith(("http://", "https://"))
+    suffix = found[2].rpartition(".")[2].lower()
+    return bool(found[1] or suffix in _RESERVED_SUFFIXES or _suffixes().publicsuffix(suffix))
+
+
+@cache
+def _suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList(accept_unknown=False, only_icann=True)

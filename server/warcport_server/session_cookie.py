@@ -1,0 +1,57 @@
+"""The cookie of a signed-in member of staff, and the proof that a form is one of ours."""
+
+import hmac
+
+from flask import request
+from werkzeug.exceptions import Forbidden
+from werkzeug.wrappers import Response
+
+from warcport_server.context import current_imprint, origin_served, prefix_served
+
+_COOKIE = "warcport_session"
+
+
+def is_from_elsewhere() -> bool:
+    """Another port of this host is elsewhere, and so is an archived page in its sandbox."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site not in ("same-origin", "none")
+    # Over plain HTTP, browsers send only this.
+    origin = request.headers.get("Origin")
+    ours = (f"{origin_served()}/", f"{current_imprint().base_url}/")
+    return origin is not None and not any(one.startswith(f"{origin}/") for one in ours)
+
+
+def session_secret() -> str:
+    """Empty if there is none that counts. It lets nothing but the console change anything."""
+    if _COOKIE not in request.environ.get("HTTP_COOKIE", "") or is_from_elsewhere():
+        return ""
+    may_count = request.method in ("GET", "HEAD") or "console" in request.blueprints
+    return request.cookies.get(_COOKIE, "") if may_count else ""
+
+
+def csrf_token() -> str:
+    secret = session_secret()
+    return secret and hmac.new(secret.encode(), b"form", "sha256").hexdigest()
+
+
+def check_form(*, needs_token: bool = True) -> None:
+    sent = request.form.get("csrf", "").encode()
+    if is_from_elsewhere() or (
+        needs_token and not hmac.compare_digest(sent, csrf_token().encode())
+    ):
+        raise Forbidden(
+            "This form is not from your session, so nothing has been done. Open it again."
+        )
+
+
+def set_session(response: Response, secret: str | None) -> None:
+    is_secure = request.is_secure or request.headers.get("Origin", "").startswith("https:")
+    response.set_cookie(
+        _COOKIE,
+        secret or "",
+        None if secret else 0,
+        path=f"{prefix_served()}/",
+        secure=is_secure,
+        httponly=True,
+        samesite="Strict",
+    )
