@@ -1,6 +1,6 @@
 import os
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support import servers  # noqa: E402
 from tests.support.archives import LocalArchive, Warcport  # noqa: E402
 from tests.support.crawls import Web  # noqa: E402
+from tests.support.shortcuts import KeptReaders  # noqa: E402
 from tests.support.sites import running_site  # noqa: E402
 
 # Without credentials, the S3 client would ask a cloud's metadata address for some.
@@ -36,6 +37,14 @@ def pytest_collection_modifyitems(config, items):
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = filter(is_wanted, items)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def kept_readers():
+    with closing(KeptReaders()) as kept, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("warcport_harvest.ingest.pipeline.ReaderPool", kept)
+        patch.setattr("warcport_harvest.crawl.visits.ReaderPool", kept)
+        yield
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The WSGI application."""
 
 import os
+import threading
 from importlib.metadata import version
 from typing import Any
 
@@ -28,7 +29,7 @@ from warcport_server.api import (
     signatures,
     survey,
 )
-from warcport_server.api.blueprint import document_shared_parts
+from warcport_server.api.blueprint import Blueprint, document_shared_parts
 from warcport_server.browser_rules import add_browser_rules
 from warcport_server.console.blueprint import console
 from warcport_server.context import prefix_served
@@ -71,8 +72,25 @@ def create_app(archive: str | os.PathLike[str] | None = None) -> Flask:
 class _Api(Api):  # type: ignore[misc]
     DEFAULT_ERROR_RESPONSE_NAME = None
 
+    def __init__(self, app: Flask, blueprints: list[Blueprint]) -> None:
+        """The document takes longer to make than the app, so it waits for its first reader."""
+        super().__init__(app, spec_kwargs={"info": {"description": _DESCRIPTION}})
+        self._undocumented = blueprints
+        self._documenting = threading.Lock()
+        document_shared_parts(self)
+        for blueprint in blueprints:
+            app.extensions["flask-smorest"]["blp_name_to_api"][blueprint.name] = self
+            app.register_blueprint(blueprint)
+
     def _openapi_json(self) -> Response:
         """With the path prefix, so that "Try it out" works behind a proxy."""
+        with self._documenting:
+            while self._undocumented:
+                one = self._undocumented.pop(0)
+                one.register_views_in_doc(
+                    self, self._app, self.spec, name=one.name, parameters=None
+                )
+                self.spec.tag({"name": one.name, "description": one.description})
         prefix = prefix_served()
         return jsonify(self.spec.to_dict() | ({"servers": [{"url": prefix}]} if prefix else {}))
 
@@ -103,11 +121,8 @@ def app_for(archive: Archive, resolver: Resolver | None = None) -> Flask:
         OPENAPI_VERSION="3.1.0",
         OPENAPI_URL_PREFIX="/",
     )
-    api = _Api(app, spec_kwargs={"info": {"description": _DESCRIPTION}})
-    document_shared_parts(api)
     public = lookups, records, queries, signatures, survey, opensearch, replay, memento, cdx
-    for documented in (*public, requests, rules, curation, fields, operations):
-        api.register_blueprint(documented.blueprint)
+    _Api(app, [one.blueprint for one in (*public, requests, rules, curation, fields, operations)])
     app.register_blueprint(endpoint.blueprint)
     app.register_blueprint(operations.reference)
     for pages in (assets.blueprint, portal(), console()):

@@ -16,6 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import warcs
 from tests.support.oai import OaiClient
+from tests.support.shortcuts import copy_empty_archive
 from warcport_harvest.ingest.pipeline import ingest
 from warcport_harvest.learn.applying import finish_learning
 from warcport_harvest.learn.queue import finish_trainings
@@ -89,18 +90,32 @@ class LocalArchive(Client):
         self._names = itertools.count()
         self.archive = None
         self.addresses = {}
+        if not (
+            self.backend
+            or folder.exists()
+            or {"repository_identifier", "database_url"} & set(settings)
+        ):
+            copy_empty_archive(folder, self.now)
         self.restart(**settings)
 
     def restart(self, **settings):
         if self.archive:
             self.archive.close()
-        vars(self).pop("curator", None)
+        for made in ("curator", "app", "http"):
+            vars(self).pop(made, None)
         environ = variables_for(self.backend | settings)
         self.archive = Archive(self.folder, create=True, clock=lambda: self.now, environ=environ)
-        self.app = app_for(
-            self.archive, lambda *host_and_port: self.addresses.get(host_and_port, [])
-        )
-        self.http = self.client_at("127.0.0.1").http
+        curation.note_publication(
+            self.archive
+        )  # As making the app does, which not every test needs.
+
+    @cached_property
+    def app(self):
+        return app_for(self.archive, lambda *host_and_port: self.addresses.get(host_and_port, []))
+
+    @cached_property
+    def http(self):
+        return self.client_at("127.0.0.1").http
 
     def client_at(self, address, token=None):
         client = Client()
