@@ -15,6 +15,7 @@ from warcport_cli import (
     edit,
     export,
     ingest,
+    keeping,
     learn,
     log,
     lookup,
@@ -54,6 +55,9 @@ for command in (
     upkeep.reindex,
     upkeep.republish,
     upkeep.copy_catalog,
+    keeping.verify,
+    keeping.backup,
+    keeping.restore,
 ):
     app.command()(command)
 app.add_typer(restrict.app, name="restrict")

@@ -67,14 +67,14 @@ def actor() -> str:
     return f"cli:{user if user.isprintable() and user else os.getuid()}"
 
 
-def open_archive(folder: Path | None, *, create: bool = False) -> "Archive":
+def open_archive(folder: Path | None, *, create: bool = False, to_mend: bool = False) -> "Archive":
     from warcport_cli.output import note
     from warcport_index.archive import Archive, archive_folder, read_settings
     from warcport_index.logs import configure_logs
 
     folder = archive_folder(folder)
     configure_logs(read_settings(folder))  # First, so that a failure to open is in their format.
-    archive = Archive(folder, create=create)
+    archive = Archive(folder, create=create, to_mend=to_mend)
     if archive.is_new:
         shared = f" and {archive.catalog.name}" if archive.catalog.is_shared else ""
         note(f"Made a new archive in {archive.folder}{shared}")

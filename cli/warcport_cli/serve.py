@@ -12,6 +12,7 @@ from warcport_cli.ingest import CollectionOption, InPlaceOption, load_files, sum
 from warcport_cli.options import DEFAULT_HOST, DEFAULT_PORT, ArchiveOption, open_archive
 from warcport_cli.output import say, warn
 from warcport_schemas.collections import DEFAULT_COLLECTION, parse_collection_name
+from warcport_schemas.settings import SHARED_SETTINGS
 
 HostOption = Annotated[str, typer.Option(help="The address to listen on.")]
 PortOption = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
@@ -75,8 +76,8 @@ def demo(
     from warcport_cli.sample.build import build_sample, tour
     from warcport_server import serving
 
-    for setting in ("DATABASE_URL", "SEARCH_URL", "STORE_URL"):
-        os.environ.pop(f"WARCPORT_{setting}", None)  # The sample must not get into a real archive.
+    for setting in SHARED_SETTINGS:  # The sample must not get into a real archive.
+        os.environ.pop(f"WARCPORT_{setting.upper()}", None)
     listener = serving.claim_address(host, port)
     address = serving.address_of(listener)
     scratch, owner = Path(tempfile.mkdtemp(prefix="warcport-demo-")), os.getpid()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -11,10 +12,12 @@ from sqlalchemy.exc import DatabaseError
 from warcport_index.catalog.choice import bind_folder, catalog_for, check_unused
 from warcport_index.catalog.tallies import tally
 from warcport_index.files import write_whole
+from warcport_index.keeping.journal import Journal, journal_path
+from warcport_index.locks import lock_file, try_share
 from warcport_index.search.choice import engine_for
 from warcport_index.warc.shelves import Shelves
 from warcport_schemas.dublin_core import Imprint
-from warcport_schemas.errors import ArchiveError
+from warcport_schemas.errors import ArchiveError, CatalogUnavailable
 from warcport_schemas.settings import (
     DEFAULT_REPOSITORY_IDENTIFIER,
     Settings,
@@ -24,6 +27,10 @@ from warcport_schemas.settings import (
 from warcport_schemas.times import Clock
 
 SETTINGS_FILE = "warcport.toml"
+#: What a restore has replaced.
+SET_ASIDE = "set-aside"
+#: A lock that all who have the archive open share, and that a restore has to itself.
+PRESENCE = "locks/open"
 
 
 def archive_folder(given: str | os.PathLike[str] | None) -> Path:
@@ -39,24 +46,32 @@ class Archive:
         create: bool = False,
         clock: Clock | None = None,
         environ: Mapping[str, str] = os.environ,
+        to_mend: bool = False,
+        is_alone: bool = False,
     ) -> None:
+        """`to_mend` opens even a catalog that may lack takedowns. `is_alone` is for a restore."""
         self.folder = folder
         self.settings = read_settings(folder, environ)
-        self.shelves = Shelves(
-            folder / "warcs", self.settings.store_url, self.settings.s3_endpoint_url
-        )
+        self.shelves = Shelves.of(folder, self.settings)
         self.lock_folder = folder / "locks"
         self.catalog = catalog_for(folder, self.settings.database_url, clock)
-        try:
+        self.catalog.is_restorer = to_mend
+        with ExitStack() as held:
+            held.callback(self.catalog.close)
             self.is_new = not self.catalog.exists()
             if self.is_new:
                 self._check_creation(create)
             self._lay_out()
+            if not (is_alone or try_share(held.enter_context(lock_file(folder / PRESENCE)))):
+                raise CatalogUnavailable("This archive is being restored. Wait until that is done.")
             self.id = self._open_catalog(clock)
+            self.journal = Journal(journal_path(folder, self.settings), self.catalog, self.id)
+            if not to_mend:
+                self.journal.check()
+                self.catalog.after_logging = self.journal.keep_up
             self.search_engine = engine_for(folder, self.settings, self.id)
-        except BaseException:
-            self.catalog.close()
-            raise
+            held.callback(self.search_engine.close)
+            self._held = held.pop_all()
 
     def imprint(self, address_served: str) -> Imprint:
         settings = self.settings
@@ -65,8 +80,7 @@ class Archive:
         )
 
     def close(self) -> None:
-        self.search_engine.close()
-        self.catalog.close()
+        self._held.close()
 
     def __enter__(self) -> Self:
         return self
@@ -82,6 +96,13 @@ class Archive:
     def _check_creation(self, is_wanted: bool) -> None:
         if self.catalog.is_shared:
             check_unused(self.folder, self.catalog)
+        if (
+            journal := journal_path(self.folder, self.settings)
+        ).exists() and not self.catalog.exists():
+            raise ArchiveError(
+                f"There is a journal, {journal}, but no catalog in {self.catalog.name}. Put a "
+                "backup back with `warcport restore`, or move the journal away to start afresh."
+            )
         if not is_wanted:
             where = self.catalog.name if self.catalog.is_shared else self.folder
             raise ArchiveError(
@@ -105,7 +126,10 @@ class Archive:
             with self.catalog.reading() as tx:
                 stored, archive_id = tx.repository_identifier, tx.state["archive_id"]
         except DatabaseError as error:
-            raise ArchiveError(f"Cannot open {self.catalog.name}: {error.orig}.") from error
+            raise ArchiveError(
+                f"Cannot open {self.catalog.name}: {error.orig}. If it is damaged, put a backup "
+                "back with `warcport restore`."
+            ) from error
         if self.catalog.is_shared:
             bind_folder(self.folder, self.catalog, archive_id, clock)
         if wanted and wanted != stored:

@@ -17,7 +17,7 @@ class _PerThread(threading.local):
     """A compressor is dear to set up, and cannot be shared between threads."""
 
     def __init__(self) -> None:
-        self.compressor = zstandard.ZstdCompressor(level=1)
+        self.compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
 
 
 _PER_THREAD = _PerThread()

@@ -1,6 +1,7 @@
-"""Writing small files so that no reader, and no power cut, finds one half done."""
+"""Writing files so that no reader, and no power cut, finds one half done."""
 
 import os
+import shutil
 from pathlib import Path
 
 
@@ -19,3 +20,13 @@ def write_whole(path: Path, text: str, draft: Path) -> None:
     sync(draft)
     draft.replace(path)
     sync(path.parent)
+
+
+def copy_whole(source: Path, target: Path) -> None:
+    """For one writer at a time. Permissions are kept, since settings can hold passwords."""
+    target.parent.mkdir(exist_ok=True)
+    shutil.copyfile(source, draft := target.with_name(f".{target.name}.new"))
+    draft.chmod(source.stat().st_mode & 0o777 | 0o600)
+    sync(draft)
+    draft.replace(target)
+    sync(target.parent)

@@ -21,6 +21,10 @@ def health_of(archive: Archive) -> dict[str, Any]:
         to_republish = reasons_to_republish(tx, archive.settings)
         is_working = bool(backlog_of(tx)) or has_erasing(tx) or has_learning(tx)
     degraded = [*filter(None, [_search_trouble(archive, indexes)]), *to_republish]
+    if not archive.journal.is_current():
+        archive.journal.keep_up()
+        if not archive.journal.is_current():
+            degraded.append("The journal cannot be written, so a restore would miss changes.")
     return {"status": "degraded" if degraded else "ok", "degraded": degraded, "working": is_working}
 
 

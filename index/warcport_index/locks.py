@@ -26,8 +26,16 @@ def locked(path: Path) -> Iterator[int]:
 
 
 def try_lock(descriptor: int) -> bool:
+    return _try(descriptor, fcntl.LOCK_EX)
+
+
+def try_share(descriptor: int) -> bool:
+    return _try(descriptor, fcntl.LOCK_SH)
+
+
+def _try(descriptor: int, kind: int) -> bool:
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

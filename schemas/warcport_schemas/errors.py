@@ -18,7 +18,11 @@ class Conflict(ArchiveError):
 
 
 class CatalogUnavailable(ArchiveError):
-    """The database server cannot be reached at present: HTTP 503."""
+    """The catalog cannot be used at present: HTTP 503."""
+
+
+class CatalogDamaged(CatalogUnavailable):
+    pass
 
 
 class MissingExtra(ArchiveError):

@@ -22,6 +22,8 @@ PLACEHOLDERS = {
     "admin_email": "admin@warcport.example",
 }
 DEFAULT_REPOSITORY_IDENTIFIER = "warcport.example"
+#: They name what lies outside an archive's folder, and belongs to that archive alone.
+SHARED_SETTINGS = ("journal_file", "database_url", "search_url", "store_url")
 
 
 def _setting(
@@ -81,6 +83,9 @@ class Settings:
     )
     max_parse_seconds: int = _setting(
         30, checks.number(1, 3600), "A payload that takes more CPU time is kept without its text."
+    )
+    journal_file: str = _setting(
+        "journal.jsonl", checks.text, "Where takedowns are noted for a restore. Use another disk."
     )
     database_url: str = _setting(
         "", checks.database_url, "A PostgreSQL database for the catalog.", secret=True
@@ -209,15 +214,20 @@ def parse_settings(content: bytes, file_name: str, environ: Mapping[str, str]) -
     return Settings(**values)
 
 
-def _parse_toml(content: bytes, file_name: str) -> dict[str, object]:
+def toml_text(content: bytes, file_name: str) -> str:
     # Notepad and PowerShell write byte-order marks, which TOML itself does not allow.
     is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
-        return tomllib.loads(re.sub(r"\r+\n?", "\n", text))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise ArchiveError(f"{file_name} is not UTF-8 (line {line}). Save it as UTF-8.") from None
+    return re.sub(r"\r+\n?", "\n", text)
+
+
+def _parse_toml(content: bytes, file_name: str) -> dict[str, object]:
+    try:
+        return tomllib.loads(toml_text(content, file_name))
     except tomllib.TOMLDecodeError as error:
         raise ArchiveError(f"{file_name} is not valid TOML: {error}.") from None
 

@@ -13,7 +13,7 @@ from tests.support import openapi
 from tests.support.archives import Warcport
 from tests.support.warcs import page, response, write
 
-STAFF_TAGS = "Rules|Requests|Curation"
+STAFF_TAGS = "Rules|Requests|Curation|Fields"
 ROOT = Path(__file__).parents[2]
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("clients")]
 
@@ -140,7 +140,7 @@ def test_a_portal_on_another_origin_can_post_a_batch(server, browser, live_web):
 def test_the_api_reference_works_offline(server, browser):
     tab, asked = browser.new_page(), []
     tab.on("request", lambda request: asked.append(request.url))
-    tab.goto(server.address)
+    tab.goto(f"{server.address}/api/docs")
     tab.get_by_text("The collections that have something public").click()
     tab.get_by_role("button", name="Try it out").click()
     tab.get_by_role("button", name="Execute").click()

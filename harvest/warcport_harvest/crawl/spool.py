@@ -27,7 +27,6 @@ from warcport_index.locks import try_lock
 from warcport_index.warc.staging import sweep
 from warcport_schemas.times import timestamp_of
 
-FOLDER = "crawling"
 _MAX_BYTES = 500 * 10**6
 #: Each WARC stays open twice as long as the last: a short crawl shows soon, and a long one makes
 #: few files.
@@ -59,7 +58,7 @@ class Spool:
         clock: Callable[[], float],
         warcinfo: dict[str, object],
     ) -> None:
-        self.folder = archive.folder / FOLDER
+        self.folder = archive.folder / spools.FOLDER
         self.folder.mkdir(exist_ok=True)
         self.report = Report()
         self._archive = archive

@@ -31,12 +31,12 @@ from warcport_harvest.crawl.recording import Visit, write_visit
 from warcport_harvest.crawl.revisiting import Held, copy_payload, look_back
 from warcport_harvest.crawl.robots import MAX_ROBOTS_BYTES
 from warcport_harvest.crawl.scopes import has_ranges
-from warcport_harvest.crawl.spool import FOLDER
 from warcport_harvest.ingest.pool import ReaderPool
 from warcport_harvest.ingest.tasks import Limits
 from warcport_harvest.outgoing import FetchFailed, NotPublic, Resolver, Unreachable, seconds_in
 from warcport_index.archive import Archive
 from warcport_index.crawls.hosts import Lease, claim_address
+from warcport_index.crawls.spools import FOLDER
 from warcport_index.tuning import usable_cores
 from warcport_index.warc.staging import Staged, stage
 from warcport_schemas.crawling.entries import Role, State

@@ -32,6 +32,7 @@ from warcport_index.intake.loads import (
     edition_of,
     is_superseded,
     problems_of,
+    stored_as,
     volume_of,
 )
 from warcport_index.intake.revisits import describe_revisit, undescribed_revisits
@@ -84,6 +85,17 @@ def ingest(
     return report
 
 
+def read_again(archive: Archive, warc_id: int, collection: str) -> None:
+    """Go on with a WARC of the catalog's from where its load stands."""
+    with archive.catalog.reading() as tx:
+        stored = stored_as(tx, warc_id, archive.shelves)
+    with closing(_readers(archive.settings, None, None)) as pool:
+        run = _Run(archive, collection, pool, Report(), lambda *_: None, RANGE_BYTES, WORKER)
+        run.overtaken.append(stored)
+        run.load([], in_place=False)
+        run.describe_revisits()
+
+
 def _readers(settings: Settings, workers: int | None, scheduler: str | None) -> Readers:
     limits = Limits(settings.max_payload_bytes, settings.max_parse_seconds)
     if scheduler is None:
@@ -128,7 +140,7 @@ class _Run:
     range_bytes: int
     actor: str
     warc_ids: set[int] = field(default_factory=set)
-    #: Files that a deletion has rewritten while they were being read.
+    #: Stored files to read on in, as when a deletion has rewritten one meanwhile.
     overtaken: list[Stored] = field(default_factory=list)
 
     def load(self, sources: list[Source], in_place: bool) -> None:

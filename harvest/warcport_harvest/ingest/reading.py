@@ -11,7 +11,7 @@ from warcport_index.contents import pack
 from warcport_index.intake.batch import NO_TEXT, Batch, Claims, Companion, NewCapture
 from warcport_index.warc.captures import EMPTY_DIGESTS, CaptureRecord, Scan
 from warcport_index.warc.defects import Defect
-from warcport_index.warc.volume import Problem
+from warcport_index.warc.volume import Problem, Volume
 from warcport_schemas.errors import InvalidInput
 from warcport_schemas.identifiers import document_id, fingerprint
 from warcport_schemas.places import index_key, place_of
@@ -136,14 +136,26 @@ def _with_exact_url(found: CaptureRecord | Problem) -> tuple[CaptureRecord, str]
     return Defect.INVALID_URL.at(found.offset, ascii(found.url[:200]))
 
 
+def _identity_of(record: CaptureRecord, url: str) -> bytes:
+    # The status tells apart a redirect and a page that share a second and an empty payload.
+    outcome = f"{record.status} {record.digest.hex()}" if record.digest else "revisit"
+    return fingerprint(url, str(instant_of(record.date)), str(record.date.microsecond), outcome)
+
+
+def captures_in(volume: Volume) -> Iterator[tuple[CaptureRecord, bytes]]:
+    """Each that an ingest would take, with its identity, and without its payload."""
+    scan = Scan(volume, 0, volume.size, at_record=True, max_payload_bytes=0)
+    for found in map(_with_exact_url, scan):
+        if not isinstance(found, Problem):
+            yield found[0], _identity_of(*found)
+
+
 def _new_capture(
     record: CaptureRecord, url: str, collection: str, described: Described | None
 ) -> NewCapture:
     captured_at = instant_of(record.date)
     payload = record.digest.hex() if record.digest else ""
-    # The status tells apart a redirect and a page that share a second and an empty payload.
-    outcome = f"{record.status} {payload}" if payload else "revisit"
-    identity = fingerprint(url, str(captured_at), str(record.date.microsecond), outcome)
+    identity = _identity_of(record, url)
     record_id = _record_name(record.record_id)
     columns: dict[str, object] = {
         "identity": identity,

@@ -9,7 +9,7 @@ from warcport_index.catalog.transaction import Writing
 from warcport_index.removal.debts import Debt, owe
 from warcport_schemas.errors import NoSuchThing
 
-_PRIVATE_COLUMNS: dict[str, tuple[sa.Table, tuple[str, ...]]] = {
+PRIVATE_COLUMNS: dict[str, tuple[sa.Table, tuple[str, ...]]] = {
     Subject.REQUEST: (tables.requests, ("name", "contact", "reason", "reply")),
     Subject.RULE: (tables.rules, ("note",)),
     Subject.REFUSAL: (tables.refusals, ("note",)),
@@ -26,8 +26,8 @@ def erase(tx: Writing, actor: str, subject: str) -> list[int]:
     erasing = event_details.delete().where(event_details.c.event_id.in_(about_it))
     erased = sorted(key for (key,) in tx.rows(erasing.returning(event_details.c.event_id)))
     about, _, key = subject.partition(":")
-    if about in _PRIVATE_COLUMNS:
-        table, columns = _PRIVATE_COLUMNS[about]
+    if about in PRIVATE_COLUMNS:
+        table, columns = PRIVATE_COLUMNS[about]
         tx.run(table.update().where(table.c.id == int(key)).values(dict.fromkeys(columns)))
     if about == Subject.RULE:  # Servers keep the rules, with their notes, in memory.
         tx.policy_changed()

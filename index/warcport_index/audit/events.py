@@ -21,6 +21,7 @@ _HEAD = "log head"
 class Subject(StrEnum):
     """What an event can be about. Its kind and its subject both begin with one of these."""
 
+    ARCHIVE = "archive"
     CLASS = "class"
     COLLECTION = "collection"
     DELETION = "deletion"
@@ -84,6 +85,7 @@ def log_all(tx: Writing, actor: str, happened: Iterable[Event]) -> None:
         tx.insert(events, rows)
         tx.insert(event_details, beside)
         tx.set_state(_HEAD, f"{head.id} {head.hash}")
+        tx.has_logged = True
 
 
 def digest_of(salt: str, details: str) -> str:

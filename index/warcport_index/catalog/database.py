@@ -1,9 +1,17 @@
 """What a catalog offers, whichever database it lies in."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from typing import Any
+
+import sqlalchemy as sa
 
 from warcport_index.catalog.transaction import Reading, Writing
+from warcport_schemas.errors import CatalogUnavailable
+
+#: In the state of a backup, and of a catalog that is being restored.
+RESTORING = "restoring"
 
 
 class Catalog(ABC):
@@ -11,6 +19,10 @@ class Catalog(ABC):
     is_shared: bool
     #: Where it is, for messages. It has no password in it.
     name: str
+    #: Whether this process may use it while it is being restored.
+    is_restorer = False
+    #: Called when a transaction that wrote to the log has committed.
+    after_logging: Callable[[], None] | None = None
 
     @abstractmethod
     def exists(self) -> bool:
@@ -49,5 +61,24 @@ class Catalog(ABC):
         """Rid the database's files of deleted rows, as far as it allows while it is read."""
 
     @abstractmethod
+    def damage(self) -> list[str]:
+        """What is wrong with the database's own files, if it can tell."""
+
+    @abstractmethod
     def close(self) -> None:
         """Let go of all connections."""
+
+    def every_row(self, tx: Reading, query: sa.Select[Any]) -> Iterator[Any]:
+        """Streamed, however many there are. The query has no parameters."""
+        return iter(tx.connection.execute(query))
+
+    def _check_current(self, tx: Reading) -> None:
+        if RESTORING in tx.state and not self.is_restorer:
+            raise CatalogUnavailable(
+                "This catalog is a backup, or is being restored, and may lack later takedowns. "
+                "It can be used when `warcport restore` has run to its end."
+            )
+
+    def _committed(self, tx: Writing) -> None:
+        if tx.has_logged and self.after_logging:
+            self.after_logging()

@@ -13,13 +13,16 @@ FORMAT = 1
 
 
 def is_up_to_date(connection: sa.Connection) -> bool:
-    found = _format_of(connection)
+    check_format(found := _format_of(connection))
+    return found == FORMAT
+
+
+def check_format(found: int) -> None:
     if found > FORMAT:
         raise ArchiveError(
             f"This archive has format {found}, and this warcport reads formats up to {FORMAT}. "
             "Upgrade warcport."
         )
-    return found == FORMAT
 
 
 def bring_up_to_date(connection: sa.Connection, repository_identifier: str, now: int) -> None:

@@ -74,12 +74,13 @@ def rule_row(rule: Rule) -> dict[str, object]:
 
 
 def _load_collections(connection: sa.Connection) -> list[Collection]:
-    return [
-        Collection(
-            name, title, about, Access(access), frozenset(map(Kind, media.split())), Bar(bar)
-        )
-        for name, title, about, access, media, bar in connection.execute(collections.select())
-    ]
+    return list(map(collection_of, connection.execute(collections.select())))
+
+
+def collection_of(row: Iterable[Any]) -> Collection:
+    name, title, about, access, media, bar = row
+    kinds = frozenset(map(Kind, media.split()))
+    return Collection(name, title, about, Access(access), kinds, Bar(bar))
 
 
 def collection_row(collection: Collection) -> dict[str, object]:

@@ -123,7 +123,9 @@ class PostgresCatalog(Catalog):
     def reading(self) -> Iterator[Reading]:
         begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         with self._transaction(begin) as (connection, now):
-            yield Reading(connection, self._policies, now)
+            tx = Reading(connection, self._policies, now)
+            self._check_current(tx)
+            yield tx
             driver_of(connection).commit()  # A rollback would cost us our prepared statements.
 
     @contextmanager
@@ -134,7 +136,10 @@ class PostgresCatalog(Catalog):
                 driver_of(connection).execute(_lock("datestamp"))
                 return self._advance_clock(driver_of(connection), floor)
 
-            yield Writing(connection, self._policies, now, take_datestamp)
+            tx = Writing(connection, self._policies, now, take_datestamp)
+            self._check_current(tx)
+            yield tx
+        self._committed(tx)
 
     @contextmanager
     def locked(self) -> Iterator[tuple[sa.Connection, int]]:
@@ -182,6 +187,15 @@ class PostgresCatalog(Catalog):
         """VACUUM FULL would overwrite more, but no one could read meanwhile."""
         with self._transaction("SELECT 1") as (connection, _):
             driver_of(connection).execute(f"VACUUM {_TABLES_WITH_TEXT}", prepare=False)
+
+    def damage(self) -> list[str]:
+        return []  # That is for the server's own checksums, and pg_amcheck.
+
+    def every_row(self, tx: Reading, query: sa.Select[Any]) -> Iterator[Any]:
+        driver = driver_of(tx.connection)
+        driver.execute(_PATIENTLY)
+        with driver.cursor(name="every_row") as cursor:
+            yield from cursor.execute(str(query.compile(tx.connection)))
 
     def close(self) -> None:
         self._engine.dispose()

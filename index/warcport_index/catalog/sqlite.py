@@ -14,13 +14,14 @@ from warcport_index.catalog.format import bring_up_to_date, is_up_to_date
 from warcport_index.catalog.policy import PolicyCache
 from warcport_index.catalog.transaction import Reading, Writing
 from warcport_index.locks import lock_file, locked, try_lock
-from warcport_schemas.errors import ArchiveError, CatalogUnavailable
+from warcport_schemas.errors import ArchiveError, CatalogDamaged, CatalogUnavailable
 from warcport_schemas.times import Clock
 
 FILE = "catalog.sqlite"
 #: In the state of a catalog that was left behind for PostgreSQL.
 MOVED = "moved to"
 
+_ERRORS = sqlite3.DatabaseError, sa.exc.DatabaseError
 _CHECKPOINT_TRIES = 100
 _PATIENCE = "busy_timeout = 60000"
 _PRAGMAS = (
@@ -70,14 +71,26 @@ class SqliteCatalog(Catalog):
 
     @contextmanager
     def reading(self) -> Iterator[Reading]:
-        with self._engine.connect() as connection:
-            connection.connection.cursor().execute("BEGIN")
-            tx = Reading(connection, self._policies, int(self._clock()))
-            self._check_current(tx)
-            yield tx
+        try:
+            with self._engine.connect() as connection:
+                connection.connection.cursor().execute("BEGIN")
+                tx = Reading(connection, self._policies, int(self._clock()))
+                self._check_current(tx)
+                yield tx
+        except _ERRORS as error:
+            raise self._explained(error, "read") from error
 
     @contextmanager
     def writing(self) -> Iterator[Writing]:
+        try:
+            with self._writing() as tx:
+                yield tx
+        except _ERRORS as error:
+            raise self._explained(error, "write to") from error
+        self._committed(tx)
+
+    @contextmanager
+    def _writing(self) -> Iterator[Writing]:
         # Writers queue on a lock of ours, so that none sees "database is locked".
         with locked(self._write_lock), ExitStack() as held, self._engine.connect() as connection:
             try:
@@ -91,11 +104,6 @@ class SqliteCatalog(Catalog):
                 self._check_current(tx)
                 yield tx
                 connection.commit()
-            except sa.exc.OperationalError as error:
-                raise ArchiveError(
-                    f"Cannot write to the catalog: {error.orig}. Nothing is lost: put that "
-                    "right, then run the command again."
-                ) from error
             finally:
                 # After a commit that failed, SQLAlchemy would pool the connection mid-transaction.
                 if not connection.invalidated:
@@ -142,11 +150,36 @@ class SqliteCatalog(Catalog):
         time.sleep(0.1)
         return False
 
+    def damage(self) -> list[str]:
+        with self.reading() as tx:
+            found = [
+                line for (line,) in tx.connection.exec_driver_sql("PRAGMA integrity_check(20)")
+            ]
+        return [" ".join(line.split()) for line in found if line != "ok"]
+
     def close(self) -> None:
         self._engine.dispose()
 
+    def _explained(self, error: Exception, action: str) -> Exception:
+        """An error that is our own fault stays as it is."""
+        cause = getattr(error, "orig", error)
+        code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return CatalogDamaged(
+                f"{self.name} is damaged: {cause}. Put a backup back with `warcport restore`."
+            )
+        if code == sqlite3.SQLITE_BUSY:
+            cause = "a program other than warcport has kept it locked for a minute"
+        elif not isinstance(cause, sqlite3.OperationalError):
+            return error
+        return CatalogUnavailable(
+            f"Cannot {action} the catalog: {cause}. Nothing is lost: put that right, then try "
+            "again."
+        )
+
     def _check_current(self, tx: Reading) -> None:
         """A server that was started before a move would miss every later restriction."""
+        super()._check_current(tx)
         if MOVED in tx.state and not self._even_if_moved:
             raise CatalogUnavailable(
                 f"This catalog has moved to {tx.state[MOVED]}. Start again with database_url set."

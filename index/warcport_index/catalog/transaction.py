@@ -128,10 +128,11 @@ class Writing(Reading):
         super().__init__(connection, policies, now)
         self._take_datestamp = take_datestamp
         self._datestamp: int | None = None
+        self.has_logged = False
         #: Whether nothing had been written since this catalog was copied, or made as a copy.
-        self.was_copy = self.state.pop(UNCHANGED_SINCE_COPY, None) is not None
+        self.was_copy = UNCHANGED_SINCE_COPY in self.state
         if self.was_copy:
-            self.run(state.delete().where(state.c.name == UNCHANGED_SINCE_COPY))
+            self.drop_state(UNCHANGED_SINCE_COPY)
 
     def datestamp(self, not_before: int = 0) -> int:
         """The datestamp of this transaction's changes. The clock stays locked until it commits."""
@@ -165,8 +166,18 @@ class Writing(Reading):
         """Where a row's key is taken, add to that row's counter instead."""
         self.run_many(_insert_or_add(table, counter, self.connection.dialect.name), rows)
 
-    def set_state(self, name: str, value: str) -> None:
+    def keep_serial_ahead(self, table: sa.Table) -> None:
+        """After rows were inserted with ids of their own. SQLite does this by itself."""
+        if self.connection.dialect.name == "postgresql" and table.autoincrement_column is not None:
+            serial = f"pg_get_serial_sequence('{table.name}', 'id')"
+            self.run(sa.text(f"SELECT setval({serial}, max(id)) FROM {table.name}"))
+
+    def drop_state(self, name: str) -> None:
         self.run(state.delete().where(state.c.name == name))
+        self.state.pop(name, None)
+
+    def set_state(self, name: str, value: str) -> None:
+        self.drop_state(name)
         self.run(state.insert(), name=name, value=value)
         self.state[name] = value
 

@@ -5,6 +5,9 @@ import sqlalchemy as sa
 from warcport_index.catalog.tables import crawlers, loads, spools, warcs
 from warcport_index.catalog.transaction import Reading, Row, Writing
 
+#: In the archive's folder.
+FOLDER = "crawling"
+
 _RESIZE = spools.update().where(spools.c.id == sa.bindparam("spool"))
 
 

@@ -77,6 +77,7 @@ def _register(tx: Writing, stored: Stored) -> int:
             "size": volume.size,
             "layout": volume.layout,
             "edition": 0,
+            "sha256": stored.sha256,
         }
         return int(tx.value(warcs.insert().returning(warcs.c.id), **facts, **whereabouts))
     # A file that is only referred to may have moved. A copy of our own is never given up.
@@ -96,6 +97,11 @@ def current_load(tx: Reading, load_id: int) -> Load:
 def volume_of(tx: Reading, warc_id: int, shelves: Shelves) -> Volume:
     row = tx.rows(_WARC, id=warc_id)[0]
     return Volume(shelves.locate(os.fsdecode(row.path)), row.start, row.size, Layout(row.layout))
+
+
+def stored_as(tx: Reading, warc_id: int, shelves: Shelves) -> Stored:
+    row, volume = tx.rows(_WARC, id=warc_id)[0], volume_of(tx, warc_id, shelves)
+    return Stored(row.name, row.digest, volume, is_in_place(os.fsdecode(row.path)), (), row.sha256)
 
 
 def advance_load(tx: Writing, load: Load, end: int, captures_read: int) -> None:

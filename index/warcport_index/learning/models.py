@@ -6,7 +6,6 @@ import json
 import secrets
 import zlib
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -16,7 +15,7 @@ from warcport_index.audit.events import Event, Subject, log
 from warcport_index.catalog.tables import models
 from warcport_index.catalog.transaction import Reading, Row, Writing
 from warcport_index.learning.pending import EDITION, PASS
-from warcport_index.warc.shelves import Shelves, shelve, size_kept
+from warcport_index.warc.shelves import shelve, size_kept
 from warcport_index.warc.staging import stage
 from warcport_index.warc.volume import FileRange
 from warcport_schemas.errors import ArchiveError, NoSuchThing
@@ -56,12 +55,6 @@ def _model(row: Row) -> Model:
     return Model(row.id, kind, row.name, row.version, row.file, facts, row.created_at, usage)
 
 
-def _shelves(archive: Archive) -> Shelves:
-    """Beside the WARCs, so that every machine that shares those has the models too."""
-    url = archive.shelves.url
-    return replace(archive.shelves, folder=archive.folder / "models", url=url and f"{url}/models")
-
-
 def save_model(
     archive: Archive,
     actor: str,
@@ -72,15 +65,18 @@ def save_model(
 ) -> Model:
     """A new version, unless the latest is the same."""
     text = json.dumps({"format": FORMAT, "kind": kind, **data}, separators=(",", ":")).encode()
-    file, shelves = f"{kind}-{hashlib.sha256(text).hexdigest()[:32]}.json.gz", _shelves(archive)
+    packed, shelves = gzip.compress(text, 6, mtime=0), archive.shelves.for_models
+    sha256 = hashlib.sha256(packed).hexdigest()
+    file = f"{kind}-{sha256[:32]}.json.gz"
     with stage(shelves.folder) as staged:
-        staged.file.write(gzip.compress(text, 6, mtime=0))
+        staged.file.write(packed)
         shelve(staged, shelves.locate(file))
     with archive.catalog.writing() as tx:
         earlier = list_models(tx, kind, name)
         if earlier and earlier[-1].file == file:
             return earlier[-1]
         row = {"kind": kind.value, "name": name, "version": len(earlier) + 1, "file": file}
+        row |= {"size": len(packed), "sha256": sha256}
         tx.run(models.insert(), **row, facts=json.dumps(facts), created_at=tx.now)
         model = get_model(tx, kind, name)
         _log(tx, actor, model, "trained")
@@ -88,7 +84,7 @@ def save_model(
 
 
 def read_model(archive: Archive, model: Model) -> dict[str, Any]:
-    path = _shelves(archive).locate(model.file)
+    path = archive.shelves.for_models.locate(model.file)
     try:
         with FileRange(path, 0, size_kept(path) or 0) as file:
             data: dict[str, Any] = json.loads(gzip.decompress(b"".join(file.chunks())))

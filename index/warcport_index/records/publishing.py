@@ -88,11 +88,8 @@ def publish_documents(
     stored = load_stored(tx, ids)
     documents = load_documents(tx, ids, at)
     note_publishing(tx, ids, documents)
-    blanks = {key: _blank(document) for key, document in documents.items() if key not in stored}
-    # In the order of harvesting, so that a page of records lies together on disk.
-    current = {key: record.withdrawn() for key, record in sorted((blanks | stored).items())}
-    for key, document in documents.items():
-        _fill(current[key], document)
+    current = current_documents(stored, documents)
+    blanks = {key: record for key, record in current.items() if key not in stored}
     outdated = [
         {"record_id": key}
         for key, record in current.items()
@@ -103,9 +100,21 @@ def publish_documents(
     ]
     tx.insert(outbox, outdated)
     changed = _save(tx, current.values(), stored, restamp)
-    added = Counter({Level.DOCUMENT.value: len(blanks)}) + _add_parents(tx, blanks.values())
+    added = Counter({Level.DOCUMENT.value: len(blanks)}) + add_parents(tx, blanks.values())
     publish_summaries(tx, {record.parent_id for record in changed if record.parent_id})
     return added
+
+
+def current_documents(
+    stored: dict[str, StoredRecord], documents: dict[str, Document]
+) -> dict[str, StoredRecord]:
+    """What their rows should be, before any is stamped."""
+    blanks = {key: _blank(document) for key, document in documents.items() if key not in stored}
+    # In the order of harvesting, so that a page of records lies together on disk.
+    current = {key: record.withdrawn() for key, record in sorted((blanks | stored).items())}
+    for key, document in documents.items():
+        _fill(current[key], document)
+    return current
 
 
 def publish_summaries(
@@ -113,6 +122,13 @@ def publish_summaries(
 ) -> None:
     """Publish sites and the collections above them, or collections."""
     stored = load_stored(tx, ids)
+    current = current_summaries(tx, stored)
+    _save(tx, current, stored, restamp)
+    if parents := {record.parent_id for record in current if record.parent_id}:
+        publish_summaries(tx, parents)
+
+
+def current_summaries(tx: Reading, stored: dict[str, StoredRecord]) -> list[StoredRecord]:
     current = []
     for summary in load_summaries(tx, stored):
         record = stored[summary.id].withdrawn()
@@ -122,9 +138,7 @@ def publish_summaries(
             record.prominence = 0
             record.tallied = " ".join(TALLIED_BY_SITE) if summary.host else ""
         current.append(record)
-    _save(tx, current, stored, restamp)
-    if parents := {record.parent_id for record in current if record.parent_id}:
-        publish_summaries(tx, parents)
+    return current
 
 
 def _blank(document: Document) -> StoredRecord:
@@ -152,7 +166,7 @@ def _fill(record: StoredRecord, document: Document) -> None:
         record.tallied = " ".join(tallied_by(document))
 
 
-def _add_parents(tx: Writing, documents: Iterable[StoredRecord]) -> Counter[str]:
+def add_parents(tx: Writing, documents: Iterable[StoredRecord]) -> Counter[str]:
     wanted: dict[str, StoredRecord] = {}
     for name, host in {(record.collection, record.host or "") for record in documents}:
         top = StoredRecord(collection_id(name), Level.COLLECTION, name)
@@ -197,6 +211,13 @@ def _needs_stamp(record: StoredRecord, before: StoredRecord | None, how: Restamp
         return True
     # While a record was due, reads answered from the clock. What they showed must be superseded.
     return record.oai_dc is not None and (how is Restamp.LIVE or before.is_due(now))
+
+
+def count_record(differences: Differences, record: StoredRecord) -> None:
+    """Add all that a stored record has added to the tallies."""
+    if record.datestamp is not None:
+        _count_in_sets(differences, record)
+    _count_above(differences, record, 1)
 
 
 def _count_in_sets(differences: Differences, record: StoredRecord) -> None:

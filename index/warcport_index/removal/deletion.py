@@ -17,13 +17,13 @@ from warcport_index.records.documents import IS_EDIT_OF_CAPTURE
 from warcport_index.records.publishing import Restamp
 from warcport_index.removal.cuts import cut_captures, cut_companions
 from warcport_index.removal.debts import Debt, is_owed, owe
-from warcport_index.removal.heirs import Bequest, hand_down, with_heirs_provided
+from warcport_index.removal.heirs import Bequest, dependants_of, hand_down, with_heirs_provided
 from warcport_index.removal.leftovers import drop_redacted_payload, drop_unused_text, owe_expunging
 from warcport_index.removal.plan import DeletionPlan, Selection, files_among, plan_deletion
 from warcport_index.rights.reach import subject_of
 from warcport_index.work.jobs import publish_at_once
 from warcport_schemas.errors import Conflict
-from warcport_schemas.places import Area, Scope
+from warcport_schemas.places import Area, Scope, area_of
 from warcport_schemas.rule_terms import terms_of_rule
 from warcport_schemas.texts import parse_text, required_text
 from warcport_schemas.times import rfc3339
@@ -31,6 +31,7 @@ from warcport_schemas.times import rfc3339
 DEFAULT_MESSAGE = "Removed from the archive."
 
 _KEPT_OF_CAPTURE = ("identity", "url", "place", "collection", "media_type", "captured_at")
+_WITH_IDENTITY = captures.select().where(captures.c.identity.in_(KEYS))
 _ANOTHER_HOLDER = (
     sa.select(captures.c.id)
     .where(
@@ -79,13 +80,37 @@ def delete(
         deletion_id = None
         if planned.doomed:
             deletion_id = _note(tx, actor, selection, planned, *texts)
-            hand_down(tx, planned.dependants, bequest)
-            _drop_captures(tx, planned.doomed, Subject.DELETION.named(deletion_id))
-            _withdraw_documents(tx, planned.doomed, selection.like.area)
+            _take_out(tx, planned, bequest, deletion_id, selection.like.area)
         within(tx, deletion_id)
         return deletion_id
 
     return with_heirs_provided(archive, plan, commit)
+
+
+def delete_again(
+    archive: Archive, actor: str, row: dict[str, Any], removed: list[dict[str, Any]], event: Event
+) -> None:
+    """Repeat a deletion from its rows, in a catalog from before it. Some may not be held there."""
+
+    def plan(tx: Reading) -> DeletionPlan:
+        doomed = tx.rows_for(_WITH_IDENTITY, [one["identity"] for one in removed])
+        return DeletionPlan(doomed, [], dependants_of(tx, {one.id for one in doomed}))
+
+    def commit(tx: Writing, planned: DeletionPlan, bequest: Bequest) -> None:
+        if tx.row(deletions.select().where(deletions.c.id == row["id"])) is None:
+            tx.run(deletions.insert(), **row)
+            log(tx, actor, event)
+        tx.insert_new(removals, removed)
+        if planned.doomed:
+            _take_out(tx, planned, bequest, row["id"], area_of(Scope(row["scope"]), row["url"]))
+
+    with_heirs_provided(archive, plan, commit)
+
+
+def _take_out(tx: Writing, plan: DeletionPlan, bequest: Bequest, key: int, area: Area) -> None:
+    hand_down(tx, plan.dependants, bequest)
+    _drop_captures(tx, plan.doomed, Subject.DELETION.named(key))
+    _withdraw_documents(tx, plan.doomed, area)
 
 
 def _note(

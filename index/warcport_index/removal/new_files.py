@@ -11,7 +11,7 @@ from warcport_index.archive import Archive
 from warcport_index.catalog.tables import scraps, warcs
 from warcport_index.catalog.transaction import Writing
 from warcport_index.intake.loads import discard_later
-from warcport_index.warc.shelves import name_of_copy, shelve
+from warcport_index.warc.shelves import MADE_HERE, name_of_copy, shelve
 from warcport_index.warc.staging import Staged
 from warcport_index.warc.volume import Layout
 
@@ -29,7 +29,7 @@ def shelve_new(archive: Archive, staged: Staged, path: str | None = None) -> New
     staged.file.flush()
     with staged.path.open("rb") as written:
         sha256 = hashlib.file_digest(written, "sha256").hexdigest()
-    path = path or name_of_copy(sha256, Layout.WARC_GZ)
+    path = path or name_of_copy(sha256, Layout.WARC_GZ, folder=MADE_HERE)
     if size := staged.file.tell():
         with archive.catalog.writing() as tx:
             discard_later(tx, path)
@@ -46,4 +46,6 @@ def register_new(tx: Writing, file: NewFile, name: str) -> int:
     take_into_use(tx, file)
     row = {"digest": file.sha256, "name": name, "path": file.path.encode(), "size": file.size}
     inserting = warcs.insert().returning(warcs.c.id)
-    return int(tx.value(inserting, **row, start=0, layout=Layout.WARC_GZ, edition=0))
+    return int(
+        tx.value(inserting, **row, sha256=file.sha256, start=0, layout=Layout.WARC_GZ, edition=0)
+    )

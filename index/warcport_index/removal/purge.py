@@ -88,9 +88,9 @@ def _rewrite(archive: Archive, warc_id: int) -> None:
         remap = cut_out(
             volume, [(row.byte_offset, row.member_index) for row in wanted], staged.file
         )
-        new = shelve_new(
-            archive, staged, name_of_copy(warc.digest, volume.layout, warc.edition + 1)
-        )
+        folder = os.fsdecode(warc.path).partition("/")[0]
+        name = name_of_copy(warc.digest, volume.layout, warc.edition + 1, folder)
+        new = shelve_new(archive, staged, name)
     facts = {"records": len(remap.removed), "sha256": new.sha256}
     facts["for"] = sorted({row.subject for row in wanted})
     with archive.catalog.writing() as tx:
@@ -99,7 +99,7 @@ def _rewrite(archive: Archive, warc_id: int) -> None:
 
 
 def _swap(tx: Writing, warc: Row, new: NewFile, remap: Remap) -> None:
-    whereabouts = {"path": new.path.encode(), "size": new.size, "edition": warc.edition + 1}
+    whereabouts = new._asdict() | {"path": new.path.encode(), "edition": warc.edition + 1}
     swapping = warcs.update().where(warcs.c.id == warc.id, warcs.c.edition == warc.edition)
     if tx.row(swapping.values(whereabouts).returning(warcs.c.id)) is None:
         raise ArchiveError(f"Another worker has rewritten {warc.name} meanwhile.")

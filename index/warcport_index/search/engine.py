@@ -202,6 +202,12 @@ class SearchEngine(Protocol):
     def is_sound(self, generation: int) -> bool:
         """False if the index needs a rebuild: missing, unreadable or of another schema version."""
 
+    def marks(self, generation: int, prefix: str) -> list[tuple[str, int]]:
+        """The id and the `layout.mark_of` of each entry whose id begins with a short prefix."""
+
+    def damaged_files(self, generation: int) -> list[str]:
+        """Those that fail their checksums. It reads them all, unless the engine checks its own."""
+
     def expunge(self, generation: int, progress: str) -> str | None:
         """Take a step towards ridding an index's files of all that has been deleted from it.
 

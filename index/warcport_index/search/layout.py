@@ -1,6 +1,7 @@
 """The fields of a search index, and an entry's values for them. Every engine has the same."""
 
 import time
+import zlib
 from functools import lru_cache
 from hashlib import blake2b
 
@@ -13,7 +14,7 @@ from warcport_schemas.rules import Access
 
 #: Raise it with any change to the fields, to folding or to stemming, and archives rebuild their
 #: index.
-VERSION = 4
+VERSION = 5
 
 #: The public text fields, each with the weight of a match in it.
 TEXT_WEIGHTS = {
@@ -56,11 +57,12 @@ KEYWORD_FIELDS = (
         for prefix in ("", _RESTRICTED)
     ),
 )
-NUMBER_FIELDS = ("url_key", "recency", "captured", "valid_until")
+NUMBER_FIELDS = ("url_key", "recency", "captured", "valid_until", "mark")
 MAX_NUMBER = 2**63 - 1
 
 _SECONDS_BEFORE_EPOCH = 2**36
 _TIE_BREAK_BITS = 24
+_MARKED_CHARS = 4
 
 
 def twins_of(name: str, audience: Audience) -> tuple[str, ...]:
@@ -100,10 +102,25 @@ def numbers_of(entry: Entry) -> list[tuple[str, int]]:
         ("url_key", _hash(group, bits=63)),
         ("recency", latest << _TIE_BREAK_BITS | _hash(entry.id, bits=_TIE_BREAK_BITS)),
     ]
+    found.append(("mark", mark_of(entry)))
     found += [("captured", second) for second in entry.captured]
     if entry.valid_until is not None:
         found.append(("valid_until", entry.valid_until))
     return found
+
+
+def mark_of(entry: Entry) -> int:
+    """The start of its id, and a checksum of the rest. Of a long text it covers only the length."""
+    lengths = {"main_text": len(entry.main_text), "other_text": len(entry.other_text), "version": 0}
+    facts = ascii(list((vars(entry) | lengths).values()))
+    return marks_under(entry.id[:_MARKED_CHARS])[0] | zlib.crc32(facts.encode())
+
+
+def marks_under(prefix: str) -> tuple[int, int]:
+    """The first and last mark of the ids that begin with these few characters."""
+    start = prefix.encode("ascii", "replace")
+    low, high = start.ljust(8, b"\0"), start.ljust(1, b"\x7f").ljust(8, b"\xff")
+    return int.from_bytes(low), int.from_bytes(high)
 
 
 def texts_of(entry: Entry) -> list[tuple[str, str]]:

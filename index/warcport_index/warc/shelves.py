@@ -8,6 +8,10 @@ from warcport_index.files import sync
 from warcport_index.warc.objects import SCHEME, ObjectPath
 from warcport_index.warc.staging import Staged, sync_name
 from warcport_index.warc.volume import Layout, Location
+from warcport_schemas.settings import Settings
+
+#: The store's folder for redactions and moved payloads, which no ingest is to read.
+MADE_HERE = "made"
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,16 @@ class Shelves:
     folder: Path
     url: str = ""
     endpoint_url: str = ""
+
+    @classmethod
+    def of(cls, archive_folder: Path, settings: Settings) -> "Shelves":
+        return cls(archive_folder / "warcs", settings.store_url, settings.s3_endpoint_url)
+
+    @property
+    def for_models(self) -> "Shelves":
+        """Beside the WARCs, so that every machine that shares those has the models too."""
+        url = self.url and f"{self.url}/models"
+        return Shelves(self.folder.with_name("models"), url, self.endpoint_url)
 
     def locate(self, name: str) -> Location:
         """What a name in the catalog stands for. A copy in the folder comes first."""
@@ -37,9 +51,13 @@ class Shelves:
             (ObjectPath(self.url, self.endpoint_url) / name).remove()
 
 
-def name_of_copy(digest: str, layout: Layout, edition: int = 0) -> str:
+def name_of_copy(digest: str, layout: Layout, edition: int = 0, folder: str = "") -> str:
     """A file is never changed under its name, so an offset cannot be read in the wrong one."""
-    return f"{digest[:2]}/{digest}{f'-{edition}' if edition else ''}.{layout}"
+    return f"{folder or digest[:2]}/{digest}{f'-{edition}' if edition else ''}.{layout}"
+
+
+def is_made_here(name: str) -> bool:
+    return name.startswith(f"{MADE_HERE}/")
 
 
 def is_in_place(name: str) -> bool:

@@ -35,6 +35,8 @@ class Stored:
     volume: Volume
     in_place: bool
     problems: tuple[Problem, ...]
+    #: Of the volume's own bytes, which are the source's unless they were gzipped again.
+    sha256: str
 
 
 @dataclass(frozen=True)
@@ -173,14 +175,15 @@ class WarcStore:
             digest = _read_through(source, None, problems)
             target = self._shelves.locate(name_of_copy(digest, layout))
             size = self._recompress(file, layout, digest, target, problems)
+            sha256 = _digest_of(target, size)
         elif request.in_place and not source.is_temporary:
             digest = _read_through(source, None, problems)
             volume = Volume(file.path, file.start, file.size, layout)
-            return Stored(source.name, digest, volume, True, tuple(problems))
+            return Stored(source.name, digest, volume, True, tuple(problems), digest)
         else:
             obstacle = "compressed inside a zip file"
             with stage(self._shelves.folder) as staged:
-                digest = _read_through(source, staged.file, problems)
+                digest = sha256 = _read_through(source, staged.file, problems)
                 target = self._shelves.locate(name_of_copy(digest, layout))
                 if size_kept(target) != (size := staged.file.tell()) and not self._is_superseded(
                     digest
@@ -188,7 +191,8 @@ class WarcStore:
                     shelve(staged, target)
         if request.in_place:
             problems.append(Defect.COPIED.at(0, obstacle))
-        return Stored(source.name, digest, Volume(target, 0, size, layout), False, tuple(problems))
+        volume = Volume(target, 0, size, layout)
+        return Stored(source.name, digest, volume, False, tuple(problems), sha256)
 
     def _recompress(
         self,
@@ -217,6 +221,13 @@ def _look_at(path: Location) -> tuple[Location, int]:
     if not stat.S_ISREG(status.st_mode):
         raise OSError(errno.EINVAL, "it is not a regular file")
     return path.absolute(), status.st_size
+
+
+def _digest_of(copy: Location, size: int) -> str:
+    if not size:
+        return hashlib.sha256().hexdigest()
+    with FileRange(copy, 0, size) as file:
+        return _read_through(_Source(str(copy), file), None, [])
 
 
 def _read_through(source: _Source, copy: BinaryIO | None, problems: list[Problem]) -> str:

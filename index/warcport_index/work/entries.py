@@ -1,6 +1,6 @@
 """Documents, and partners' records, as the search index is given them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from warcport_index.catalog.transaction import Reading
 from warcport_index.partners.records import Harvested, load_harvested
@@ -38,14 +38,7 @@ class Commit:
     def add(self, tx: Reading, changes: Iterable[tuple[int, str]]) -> None:
         """Send records as they now stand, each under a version, until the commit is full."""
         changes = list(changes)
-        documents = load_documents(tx, ids := {record_id for _, record_id in changes})
-        harvested = load_harvested(tx, ids - documents.keys())
-        for version, record_id in changes:
-            entry = None
-            if document := documents.get(record_id):
-                entry = _entry(tx, document, version)
-            elif record_id in harvested:
-                entry = _partner_entry(tx, harvested[record_id], version)
+        for (version, record_id), entry in zip(changes, entries_for(tx, changes), strict=True):
             if entry:
                 self._characters += len(entry.main_text) + len(entry.other_text)
                 for writer in self._writers:
@@ -57,6 +50,19 @@ class Commit:
             self.last = version, record_id
             if self.is_full:
                 return
+
+
+def entries_for(tx: Reading, changes: Sequence[tuple[int, str]]) -> Iterator[Entry | None]:
+    """For each version and record id. None where the index should have no entry."""
+    documents = load_documents(tx, ids := {record_id for _, record_id in changes})
+    harvested = load_harvested(tx, ids - documents.keys())
+    for version, record_id in changes:
+        if document := documents.get(record_id):
+            yield _entry(tx, document, version)
+        elif record_id in harvested:
+            yield _partner_entry(tx, harvested[record_id], version)
+        else:
+            yield None
 
 
 def _entry(tx: Reading, document: Document, version: int) -> Entry:

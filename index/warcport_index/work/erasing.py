@@ -9,7 +9,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from warcport_index.archive import Archive
+from warcport_index.archive import SET_ASIDE, Archive
 from warcport_index.audit.events import WORKER, Event, Subject, log
 from warcport_index.catalog.sqlite import FILE as SQLITE_FILE
 from warcport_index.catalog.tables import requests
@@ -51,8 +51,9 @@ def finish_erasing(archive: Archive) -> None:
 
 
 def left_behind(archive: Archive) -> list[Path]:
-    """What a move to servers has left in the folder. No deletion reaches it."""
+    """What a move to servers, or a restore, has left in the folder. No deletion reaches it."""
     unused = {SQLITE_FILE: archive.catalog.is_shared, "search": archive.settings.search_url}
+    unused[SET_ASIDE] = True
     paths = (archive.folder / name for name, is_unused in unused.items() if is_unused)
     return [path for path in paths if path.exists()]
 

@@ -31,7 +31,7 @@ _HARVESTED_AFTER = (
     .order_by(partner_records.c.id)
     .limit(BATCH_SIZE)
 )
-_ID_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
+ID_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
 #: Names the last embedded index that was made in this folder.
 _MADE_HERE = "last-index"
 
@@ -128,7 +128,7 @@ def fill_draft(archive: Archive) -> None:
 def share_done(tx: Reading) -> float:
     """How much of the draft is filled. Ids are hashes, so the walk's position tells."""
     for job in jobs_for(tx.connection, Task.REINDEX):
-        digits = (_ID_DIGITS.find(digit) for digit in job.after_key[:4])
+        digits = (ID_DIGITS.find(digit) for digit in job.after_key[:4])
         return sum(digit / 32**place for place, digit in enumerate(digits, 1))
     return 1
 

@@ -28,6 +28,8 @@ warcs = Table(
     Column("size", BigInteger, nullable=False),
     Column("layout", Text, nullable=False),
     Column("edition", Integer, nullable=False),
+    # Of its bytes as they are now.
+    Column("sha256", Text, nullable=False),
 )
 
 # How far a WARC has been read into a collection, and what was wrong with it.

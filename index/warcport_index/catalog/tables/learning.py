@@ -13,6 +13,8 @@ models = Table(
     Column("name", Key, nullable=False),
     Column("version", Integer, nullable=False),
     Column("file", Text, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("sha256", Text, nullable=False),
     Column("facts", Text, nullable=False),
     Column("created_at", BigInteger, nullable=False),
     # Null unless it is in force: as JSON, to what it is applied.

@@ -129,7 +129,7 @@ removals = Table(
     "removals",
     schema,
     Column("identity", LargeBinary, primary_key=True),
-    Column("deletion_id", BigInteger, nullable=False),
+    Column("deletion_id", BigInteger, nullable=False, index=True),
     Column("url", Text, nullable=False),
     Column("place", Key, nullable=False),
     Column("collection", Key, nullable=False),

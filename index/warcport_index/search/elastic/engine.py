@@ -12,7 +12,7 @@ from warcport_index.search.elastic.cluster import Cluster, Refused
 from warcport_index.search.elastic.expunging import expunge
 from warcport_index.search.elastic.mapping import index_definition
 from warcport_index.search.elastic.matching import Query, having_word, query_for
-from warcport_index.search.elastic.paging import every_id, page, run_search
+from warcport_index.search.elastic.paging import every_id, every_mark, page, run_search
 from warcport_index.search.engine import (
     IndexWriter,
     Request,
@@ -115,6 +115,12 @@ class ElasticEngine:
         # Shards that are away may come back, so this raises instead of asking for a rebuild.
         run_search(self._cluster, index, {"size": 0, "track_total_hits": False})
         return True
+
+    def marks(self, generation: int, prefix: str) -> list[tuple[str, int]]:
+        return every_mark(self._cluster, self._index(generation), *layout.marks_under(prefix))
+
+    def damaged_files(self, generation: int) -> list[str]:
+        return []
 
     def expunge(self, generation: int, progress: str) -> str | None:
         return expunge(self._cluster, self._index(generation), progress)

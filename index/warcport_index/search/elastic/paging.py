@@ -75,6 +75,16 @@ def every_id(cluster: Cluster, index: str, query: Query, most: int) -> list[str]
     return ids
 
 
+def every_mark(cluster: Cluster, index: str, low: int, high: int) -> list[tuple[str, int]]:
+    body = {"query": {"range": {"mark": {"gte": low, "lte": high}}}, "size": _MAX_BATCH}
+    body |= {"sort": [{"id": "asc"}, {"mark": "asc"}], "_source": False}
+    found: list[tuple[str, int]] = []
+    while hits := run_search(cluster, index, body)["hits"]["hits"]:
+        found += (tuple(hit["sort"]) for hit in hits)
+        body["search_after"] = found[-1]
+    return found
+
+
 def _facets(request: Request) -> dict[str, Any]:
     largest = {"size": FACET_SIZE, "order": [{"_count": "desc"}, {"_key": "asc"}]}
     every = {"size": _FACET_VALUES_PER_SHARD, "order": {"_key": "asc"}}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from warcport_index.files import write_whole
+from warcport_index.search.embedded.checksums import damaged_files
 from warcport_index.search.embedded.tantivy_index import TantivyIndex
 from warcport_index.search.engine import IndexWriter, Request, Results, SearchUnavailable
 
@@ -67,6 +68,12 @@ class EmbeddedEngine:
 
     def is_sound(self, generation: int) -> bool:
         return self._index(generation).is_sound()
+
+    def marks(self, generation: int, prefix: str) -> list[tuple[str, int]]:
+        return self._index(generation).marks(prefix)
+
+    def damaged_files(self, generation: int) -> list[str]:
+        return damaged_files(self._folder / str(generation))
 
     def expunge(self, generation: int, progress: str) -> str | None:
         raise SearchUnavailable("Only a rebuild rids the embedded index of deleted text.")

@@ -88,6 +88,16 @@ class TantivyIndex:
             found = searcher.search(query, count or 1, count=False, order_by_field="recency")
             return [searcher.doc(address)["id"][0] for _, address in found.hits]
 
+    def marks(self, prefix: str) -> list[tuple[str, int]]:
+        searcher, bounds = self._latest().searcher, layout.marks_under(prefix)
+        query = tantivy.Query.range_query(
+            fields.schema(), "mark", tantivy.FieldType.Integer, *bounds
+        )
+        with self._reading():
+            count = searcher.search(query, 1).count  # type: ignore[attr-defined]
+            found = searcher.search(query, count or 1, count=False, order_by_field="mark")
+            return [(searcher.doc(address)["id"][0], int(mark)) for mark, address in found.hits]
+
     @contextmanager
     def writer(self) -> Iterator[IndexWriter]:
         # Opened afresh, since another process may have added files that this one must know of.

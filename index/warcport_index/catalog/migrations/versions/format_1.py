@@ -318,6 +318,7 @@ def upgrade() -> None:
         sa.Column("captured_at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("identity"),
     )
+    op.create_index("ix_removals_deletion_id", "removals", ["deletion_id"])
     op.create_index("removals_by_place", "removals", ["place", "identity"])
     op.create_table(
         "requests",
@@ -428,6 +429,7 @@ def upgrade() -> None:
         sa.Column("size", sa.BigInteger(), nullable=False),
         sa.Column("layout", sa.Text(), nullable=False),
         sa.Column("edition", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("digest"),
     )
@@ -572,6 +574,8 @@ def _create_tables_of_crawls_and_models() -> None:
         sa.Column("name", Key, nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("file", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("facts", sa.Text(), nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("usage", sa.Text()),

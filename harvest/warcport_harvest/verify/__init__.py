@@ -1,0 +1,1 @@
+"""Verifying an archive, with the checks that read its WARCs as an ingest does."""

@@ -1,0 +1,123 @@
+"""The catalog's captures against the records in the WARCs."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from warcport_harvest.ingest.pipeline import read_again
+from warcport_harvest.ingest.reading import captures_in
+from warcport_index.archive import Archive
+from warcport_index.catalog.tables import captures, cuts, duplicates, loads, problems, warcs
+from warcport_index.catalog.transaction import KEYS, Reading, Row
+from warcport_index.checks.findings import Findings, listed
+from warcport_index.intake.loads import edition_of, volume_of
+from warcport_index.keeping.backup import Progress
+from warcport_index.warc.volume import UnreadableFile
+
+_warc: sa.BindParameter[int] = sa.bindparam("warc")
+_HELD = sa.select(
+    *captures.c["id", "identity", "url", "byte_offset", "member_index", "length"]
+).where(captures.c.warc_id == _warc)
+_READ_TO = sa.select(sa.func.max(loads.c.read_to)).where(loads.c.warc_id == _warc)
+_MOVE = captures.update().where(captures.c.id == sa.bindparam("key"))
+
+
+class _Found(NamedTuple):
+    byte_offset: int
+    member_index: int
+    length: int
+    url: str
+
+
+class _Verdict(NamedTuple):
+    captures: int
+    #: Captures whose record is not in the file at all.
+    lost: list[Row]
+    moved: list[tuple[Row, _Found]]
+    #: Records that the catalog does not know.
+    unknown: list[_Found]
+
+
+def check_captures(
+    archive: Archive, findings: Findings, damaged: Collection[str], progress: Progress
+) -> None:
+    with archive.catalog.reading() as tx:
+        whole = [row for row in tx.rows(warcs.select()) if row.size and _name(row) not in damaged]
+    done, total = 0, sum(row.size for row in whole)
+    for warc in whole:
+        if verdict := _compare(archive, warc):
+            _report(archive, findings, warc, verdict)
+        progress(done := done + warc.size, total)
+
+
+def _name(warc: Row) -> str:
+    return str(warc.path.decode(errors="surrogateescape"))
+
+
+def _compare(archive: Archive, warc: Row) -> _Verdict | None:
+    """None if a deletion has replaced the file, which is read back when that is done."""
+    with archive.catalog.reading() as tx:
+        volume = volume_of(tx, warc.id, archive.shelves)
+    found: dict[bytes, list[_Found]] = {}
+    try:
+        for record, identity in captures_in(volume):
+            where = _Found(record.offset, record.index, record.length, record.url)
+            found.setdefault(identity, []).append(where)
+    except UnreadableFile:
+        with archive.catalog.reading() as tx:
+            if edition_of(tx, warc.id) == warc.edition:
+                raise
+    with archive.catalog.reading() as tx:
+        return _judge(tx, warc.id, found) if edition_of(tx, warc.id) == warc.edition else None
+
+
+def _judge(tx: Reading, warc_id: int, found: dict[bytes, list[_Found]]) -> _Verdict:
+    held, read_to = tx.rows(_HELD, warc=warc_id), tx.value(_READ_TO, warc=warc_id)
+    everywhere = [where for some in found.values() for where in some]
+    verdict = _Verdict(len(held), [], [], [])
+    known = {
+        (row.byte_offset, row.member_index)
+        for table in (duplicates, cuts)
+        for row in tx.rows(table.select().where(table.c.warc_id == warc_id))
+    }
+    for row in held:
+        candidates = found.get(row.identity, [])
+        if read_to is None:  # We wrote it, for a capture that keeps a revisit's identity.
+            candidates = [one for one in everywhere if one.url == row.url]
+        here = [one for one in candidates if one[:2] == (row.byte_offset, row.member_index)]
+        if not candidates:
+            verdict.lost.append(row)
+        elif not here:
+            verdict.moved.append((row, candidates[0]))
+        known.update(one[:2] for one in (here or candidates)[:1])
+    verdict.unknown.extend(
+        one for one in everywhere if one[:2] not in known and one.byte_offset < (read_to or 0)
+    )
+    return verdict
+
+
+def _report(archive: Archive, findings: Findings, warc: Row, verdict: _Verdict) -> None:
+    findings.checked["captures"] += verdict.captures
+    if verdict.lost:
+        what = f"The catalog has these in {warc.name}, which has no such records"
+        findings.broken("captures", listed(what, [row.url for row in verdict.lost]))
+    if findings.repairs and (verdict.moved or verdict.unknown):
+        _repair(archive, warc, verdict)
+    moved = [row.url for row, _ in verdict.moved]
+    findings.derived("captures", f"The catalog has the wrong place in {warc.name} for", moved)
+    unknown = [one.url for one in verdict.unknown]
+    findings.derived("captures", f"The catalog lacks these captures of {warc.name}", unknown)
+
+
+def _repair(archive: Archive, warc: Row, verdict: _Verdict) -> None:
+    with archive.catalog.writing() as tx:
+        if edition_of(tx, warc.id) == warc.edition:
+            for row, (offset, index, length, _) in verdict.moved:
+                tx.run(_MOVE, key=row.id, byte_offset=offset, member_index=index, length=length)
+        if not verdict.unknown:
+            return
+        first = tx.rows(loads.select().where(loads.c.warc_id == warc.id).order_by(loads.c.id))[0]
+        tx.run_for(problems.delete().where(problems.c.load_id.in_(KEYS)), [first.id])
+        tx.run(loads.update().where(loads.c.id == first.id).values(read_to=0, captures_read=0))
+    read_again(archive, warc.id, first.collection)

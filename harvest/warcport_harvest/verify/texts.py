@@ -1,0 +1,99 @@
+"""Extracted texts: each that a capture names is there, and can be unpacked."""
+
+from contextlib import closing
+
+import sqlalchemy as sa
+import zstandard
+
+from warcport_harvest.ingest.pool import ReaderPool
+from warcport_harvest.ingest.tasks import Described, DescribeTask, Limits
+from warcport_index.archive import Archive
+from warcport_index.catalog.tables import captures, contents
+from warcport_index.catalog.transaction import KEYS, Reading, Row
+from warcport_index.checks.findings import Findings, listed
+from warcport_index.contents import Content, unpack_description, unpack_text
+from warcport_index.intake.loads import volume_of
+from warcport_schemas.quality import Verdict
+
+_PART_ROWS = 200
+_holder = captures.alias("holder")
+_USERS = (
+    sa.select(
+        *captures.c["id", "url", "content_type", "digest", "content_id"],
+        *_holder.c["warc_id", "byte_offset"],
+    )
+    .outerjoin(_holder, _holder.c.id == sa.func.coalesce(captures.c.original_id, captures.c.id))
+    .where(captures.c.id > sa.bindparam("after"), captures.c.content_id.is_not(None))
+    .order_by(captures.c.id)
+    .limit(_PART_ROWS)
+)
+_CONTENTS = contents.select().where(contents.c.id.in_(KEYS))
+_DROP = contents.delete().where(contents.c.id.in_(KEYS))
+_USING = captures.update().where(
+    captures.c.digest == sa.bindparam("payload"), captures.c.content_id == sa.bindparam("old")
+)
+
+
+def check_texts(archive: Archive, findings: Findings) -> bool:
+    """False if some are still unusable, so that records cannot be made from them."""
+    after, wrong = 0, dict[bytes, Row]()
+    while True:
+        with archive.catalog.reading() as tx:
+            if not (rows := tx.rows(_USERS, after=after)):
+                break
+            whole = _whole_among(tx, {row.content_id for row in rows})
+        wrong |= {row.content_id: row for row in rows if row.content_id not in whole}
+        after = rows[-1].id
+    lost = _extract_again(archive, list(wrong.values())) if wrong and findings.repairs else []
+    urls = [row.url for row in wrong.values() if row not in lost]
+    findings.derived("captures", "The catalog's text of these is missing or damaged", urls)
+    if lost:
+        what = "The text of these is damaged, and their WARCs cannot be read"
+        findings.broken("captures", listed(what, [row.url for row in lost]))
+    return not (lost if findings.repairs else wrong)
+
+
+def _whole_among(tx: Reading, ids: set[bytes]) -> set[bytes]:
+    whole = set()
+    for content in map(Content._make, tx.rows_for(_CONTENTS, ids)):
+        try:
+            (
+                unpack_text(content.text),
+                unpack_description(content.description),
+                Verdict(content.quality),
+            )
+        except (zstandard.ZstdError, ValueError, KeyError, TypeError, AttributeError):
+            continue
+        whole.add(content.id)
+    return whole
+
+
+def _extract_again(archive: Archive, wrong: list[Row]) -> list[Row]:
+    """Returns those whose payloads cannot be read."""
+    limits = Limits(archive.settings.max_payload_bytes, archive.settings.max_parse_seconds)
+    lost = []
+    with closing(ReaderPool(1, limits)) as pool:
+        for row in wrong:
+            if not (described := _described(archive, pool, row)):
+                lost.append(row)
+                continue
+            content = described.content
+            with archive.catalog.writing() as tx:
+                tx.run_for(_DROP, [row.content_id])
+                users = _USING.values(content_id=content and content.id).returning(captures.c.id)
+                if tx.rows(users, payload=row.digest, old=row.content_id) and content:
+                    tx.insert_new(contents, [content._asdict()])
+    return lost
+
+
+def _described(archive: Archive, pool: ReaderPool, row: Row) -> Described | None:
+    if row.warc_id is None:
+        return None
+    with archive.catalog.reading() as tx:
+        volume = volume_of(tx, row.warc_id, archive.shelves)
+    task = DescribeTask(volume, row.byte_offset, row.digest, row.url, row.content_type)
+    try:
+        described: Described | None = pool.submit(task).result()
+    except OSError:
+        return None
+    return described

@@ -1,0 +1,1 @@
+"""What `warcport verify` checks, and how it repairs what is derived."""

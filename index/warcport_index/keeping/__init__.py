@@ -1,0 +1,1 @@
+"""The journal, backups, and restoring from both."""

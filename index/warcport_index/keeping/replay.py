@@ -1,0 +1,154 @@
+"""Making a catalog say what the journal last said of each rule, deletion and the like.
+
+Every step compares before it changes, so a replay that was stopped can simply be repeated.
+"""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from warcport_index.archive import Archive
+from warcport_index.audit.erasure import erase
+from warcport_index.audit.events import Event, Head, Subject, log
+from warcport_index.catalog import tables
+from warcport_index.catalog.policy import collection_of, rule_of
+from warcport_index.catalog.transaction import Reading, Writing
+from warcport_index.curation import save_collection
+from warcport_index.keeping.journal import is_logged
+from warcport_index.keeping.journal_file import Line, head_in, read_lines
+from warcport_index.keeping.states import TABLES, row_for, state_after
+from warcport_index.removal.deletion import delete_again
+from warcport_index.rights.rules import add_rule
+from warcport_index.work.jobs import add_sweeps
+from warcport_schemas.places import Scope
+from warcport_schemas.rules import Access, Rule
+from warcport_schemas.times import rfc3339
+
+_AWAITING_EDIT = "Withheld until an edit has been made again."
+
+
+class Missed(NamedTuple):
+    #: The last event that the log and the journal share.
+    after: Head
+    #: The last line about each subject since then.
+    lines: list[Line]
+
+
+class Replayed(NamedTuple):
+    #: By kind of subject.
+    counts: Counter[str]
+    #: The pages whose redactions are lost, each with the rule that withholds it instead.
+    to_redact: list[dict[str, Any]]
+
+
+def missed_by(tx: Reading, journal: Path) -> Missed:
+    after, latest = Head(0, ""), dict[str, Line]()
+    for line in read_lines(journal):
+        if is_logged(tx, head_in(line)):
+            after, latest = head_in(line), {}
+        elif "state" in line:
+            latest.pop(line["subject"], None)
+            latest[line["subject"]] = line
+    return Missed(after, list(latest.values()))
+
+
+def replay(archive: Archive, actor: str, lines: list[Line]) -> Replayed:
+    """The caller has every record published again afterwards."""
+    about: dict[str, list[Line]] = {subject: [] for subject in Subject}
+    for line in lines:
+        about[line["subject"].partition(":")[0]].append(line)
+    with archive.catalog.writing() as tx:
+        for line in about[Subject.COLLECTION]:
+            save_collection(tx, actor, collection_of(line["state"].values()))
+        for line in about[Subject.RECORD]:
+            _put_corrections(tx, actor, line)
+        _put_rules(tx, actor, about[Subject.RULE])
+        for subject in (Subject.REFUSAL, Subject.REQUEST, Subject.TOKEN):
+            for line in about[subject]:
+                _put_row(tx, actor, line)
+    for line in sorted(about[Subject.DELETION], key=lambda line: line["state"]["id"]):
+        removed = [row_for(tables.removals, one) for one in line["state"]["removals"]]
+        delete_again(
+            archive, actor, row_for(tables.deletions, line["state"]), removed, _event(line)
+        )
+    with archive.catalog.writing() as tx:
+        to_redact = [_withhold(tx, actor, line["state"]) for line in about[Subject.EDIT]]
+        for line in about[Subject.LOG]:
+            _erase_again(tx, actor, line["subject"].partition(":")[2])
+        for table in TABLES.values():
+            tx.keep_serial_ahead(table)
+    counts = Counter({str(subject): len(found) for subject, found in about.items() if found})
+    return Replayed(counts, list(filter(None, to_redact)))
+
+
+def _event(line: Line) -> Event:
+    about, _, key = line["subject"].partition(":")
+    facts = {"as": line["kind"], "by": line["actor"], "at": rfc3339(line["at"])}
+    url = None if about == Subject.RECORD else line["state"].get("url")
+    return Event(Subject(about), key, "restored", facts, {"url": url})
+
+
+def _is_so(tx: Reading, line: Line) -> bool:
+    return bool(state_after(tx, line["kind"], line["subject"]) == line["state"])
+
+
+def _put_row(tx: Writing, actor: str, line: Line) -> bool:
+    """False if it was so already. Private columns stay as they are."""
+    if _is_so(tx, line):
+        return False
+    table = TABLES[line["subject"].partition(":")[0]]
+    row = row_for(table, line["state"])
+    if not tx.row(table.update().where(table.c.id == row["id"]).values(row).returning(table.c.id)):
+        tx.run(table.insert().values(row))
+    log(tx, actor, _event(line))
+    return True
+
+
+def _put_rules(tx: Writing, actor: str, lines: list[Line]) -> None:
+    reaches = []
+    for line in lines:
+        same = tables.rules.select().where(tables.rules.c.id == line["state"]["id"])
+        before = tx.rows(same)
+        if _put_row(tx, actor, line):
+            reaches += [(r.area, r.collection) for r in map(rule_of, [*before, *tx.rows(same)])]
+    if reaches:
+        tx.policy_changed()
+        add_sweeps(tx, reaches)
+
+
+def _put_corrections(tx: Writing, actor: str, line: Line) -> None:
+    if _is_so(tx, line):
+        return
+    key, table = line["subject"].partition(":")[2], tables.corrections
+    tx.run(table.delete().where(table.c.record_id == key))
+    if line["state"]:
+        elements = json.dumps(line["state"], ensure_ascii=False)
+        tx.run(table.insert(), record_id=key, elements=elements)
+    log(tx, actor, _event(line))
+
+
+def _withhold(tx: Writing, actor: str, state: dict[str, Any]) -> dict[str, Any] | None:
+    """A redacted payload is not in the journal, where no later deletion could reach it."""
+    if not state:  # It was undone, or its page was deleted.
+        return None
+    edit, table = row_for(tables.edits, state), tables.edits
+    same = [table.c[name] == edit[name] for name in ("original_digest", "place", "digest")]
+    held = tx.row(table.select().where(*same))
+    if held and held.is_original_deleted >= edit["is_original_deleted"]:
+        return None
+    rule = Rule(
+        access=Access.CLOSED, scope=Scope.URL, url=edit["url"], binding=True, message=_AWAITING_EDIT
+    )
+    return {
+        "url": edit["url"],
+        "rule": add_rule(tx, actor, rule).id,
+        "delete_original": edit["is_original_deleted"],
+    }
+
+
+def _erase_again(tx: Writing, actor: str, subject: str) -> None:
+    if tx.row(sa.select(tables.events.c.id).where(tables.events.c.subject == subject).limit(1)):
+        erase(tx, actor, subject)

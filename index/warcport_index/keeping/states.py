@@ -1,0 +1,61 @@
+"""What the journal keeps of an event's subject: enough to make it so again, and no private text."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from warcport_index.audit.erasure import PRIVATE_COLUMNS
+from warcport_index.audit.events import Subject
+from warcport_index.catalog import tables
+from warcport_index.catalog.policy import collection_row
+from warcport_index.catalog.transaction import Reading, Row
+from warcport_index.records.summaries import corrections_of
+from warcport_schemas.identifiers import collection_id
+
+State = dict[str, Any]
+
+#: The subjects that are one row, whose id is their key.
+TABLES: dict[str, sa.Table] = {
+    Subject.RULE: tables.rules,
+    Subject.REFUSAL: tables.refusals,
+    Subject.REQUEST: tables.requests,
+    Subject.TOKEN: tables.tokens,
+    Subject.DELETION: tables.deletions,
+    Subject.EDIT: tables.edits,
+}
+_ROW = {about: t.select().where(t.c.id == sa.bindparam("id")) for about, t in TABLES.items()}
+_REMOVALS = tables.removals.select().where(tables.removals.c.deletion_id == sa.bindparam("id"))
+
+
+def state_after(tx: Reading, kind: str, subject: str) -> State | None:
+    """The subject as it is now. None if a restore need not bring this kind of event back."""
+    about, _, key = subject.partition(":")
+    if about in TABLES:
+        if (row := tx.row(_ROW[about], id=int(key))) is None:
+            return {}
+        state = _plain(row, PRIVATE_COLUMNS.get(about, (None, ()))[1])
+        if about == Subject.DELETION:
+            state["removals"] = [_plain(one) for one in tx.rows(_REMOVALS, id=row.id)]
+        return state
+    if about == Subject.COLLECTION:
+        held = tx.policy.collections.values()
+        return next(collection_row(one) for one in held if collection_id(one.name) == key)
+    if kind in ("record.corrected", "record.restored"):
+        return dict(corrections_of(tx, key))
+    return {} if about == Subject.LOG else None
+
+
+def _plain(row: Row, private: tuple[str, ...] = ()) -> State:
+    return {
+        name: value.hex() if isinstance(value, bytes) else value
+        for name, value in row._asdict().items()
+        if name not in private
+    }
+
+
+def row_for(table: sa.Table, state: Mapping[str, Any]) -> dict[str, Any]:
+    def is_bytes(name: str) -> bool:
+        return isinstance(table.c[name].type, sa.LargeBinary) and state[name] is not None
+
+    return {n: bytes.fromhex(v) if is_bytes(n) else v for n, v in state.items() if n in table.c}
