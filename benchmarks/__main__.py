@@ -10,9 +10,11 @@ from benchmarks import (
     cluster,
     coverage,
     crawl,
+    faults,
     fields,
     ingest,
     learning,
+    load,
     quality,
     replay,
     rights,
@@ -29,6 +31,8 @@ SUITES = {
     "coverage": coverage.run,
     "learning": learning.run,
     "fields": fields.run,
+    "faults": faults.run,
+    "load": load.run,
     "cluster": cluster.run,
 }
 
@@ -40,7 +44,9 @@ parser.add_argument("--data", type=Path, default=os.environ.get("WARCPORT_TEST_D
 parser.add_argument("--corpus", type=Path, help="the folder of the documentation corpus")
 parser.add_argument("--repeats", type=int, default=5)
 parser.add_argument("--hosts", type=int, default=4000, help="for crawl")
-parser.add_argument("--seconds", type=int, default=300, help="for crawl")
+parser.add_argument("--seconds", type=int, help="for crawl (300) and load (600)")
+parser.add_argument("--kills", type=int, default=504, help="for faults")
+parser.add_argument("--stride", type=int, default=1, help="for faults: fail every nth write only")
 options = parser.parse_args()
 chosen = options.suites or [suite for suite in SUITES if suite != "cluster"]
 if unknown := set(chosen) - set(SUITES):

@@ -19,13 +19,14 @@ _INTERVAL_S = 30
 
 
 def run(scratch, options):
+    seconds = options.seconds or 300
     seeds, log = scratch / "seeds.txt", scratch / "requests.log"
     serving = [sys.executable, "-m", "benchmarks.many_hosts", seeds, str(options.hosts), log]
     warcport = Warcport(scratch / "archive", base_url="https://archive.example")
     with subprocess.Popen(serving) as server:
         try:
             eventually(seeds.exists)
-            arguments = seeds, "--allow-private", "--deadline", options.seconds, "--json"
+            arguments = seeds, "--allow-private", "--deadline", seconds, "--json"
             started = time.time()
             crawler = warcport.start("crawl", *arguments, stdout=subprocess.PIPE)
             samples = list(_watch(crawler))
@@ -40,18 +41,16 @@ def run(scratch, options):
         times[host].append(float(at))
     # Each host's first request is for its robots.txt, and fills the first interval.
     urls = sum(len(some) - 1 for some in times.values())
-    rate = urls / (options.seconds - _INTERVAL_S)
+    rate = urls / (seconds - _INTERVAL_S)
     assert report["captures_added"] >= report["fetched"] >= urls - 400
     detail = f"{urls:,} URLs and {len(times):,} robots.txt; {report['left']:,} left"
     yield Figure(
         "Crawl: URLs a second, after the robots.txt files", rate, TARGET_PER_S, None, detail
     )
-    yield Figure(
-        "Crawl: requests a second, from start to deadline", report["requests"] / options.seconds
-    )
+    yield Figure("Crawl: requests a second, from start to deadline", report["requests"] / seconds)
     gaps = [b - a for some in times.values() for a, b in itertools.pairwise(some)]
     yield Figure("Crawl: shortest gap at any host, s", min(gaps), _INTERVAL_S)
-    yield Figure("Crawl: from the deadline until all is searchable, s", took_s - options.seconds)
+    yield Figure("Crawl: from the deadline until all is searchable, s", took_s - seconds)
     thirds = [samples[n * len(samples) // 3 : (n + 1) * len(samples) // 3] for n in range(3)]
     peaks = [max(memory for memory, _ in third) / 1e9 for third in thirds]
     detail = "by thirds: " + ", ".join(f"{peak:.2f}" for peak in peaks)

@@ -6,6 +6,8 @@ import re
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from warcport_schemas.errors import ArchiveError
+
 if TYPE_CHECKING:
     from warcport_schemas.settings import Settings
 
@@ -23,6 +25,12 @@ def configure_logs(settings: "Settings") -> None:
         logging.getLogger(package).setLevel(settings.log_level.upper())
     # It logs a traceback for each failure that we then report in a line.
     logging.getLogger("elastic_transport").setLevel(logging.CRITICAL)
+
+
+def log_retry(log: logging.Logger, work: str, error: Exception) -> None:
+    """For background work that stays on record. Only a fault of our own gets a traceback."""
+    is_foreseen = isinstance(error, ArchiveError | OSError)
+    log.error("%s will be tried again: %s", work, error, exc_info=not is_foreseen)
 
 
 def is_json() -> bool:

@@ -17,9 +17,9 @@ from warcport_index.catalog.transaction import Reading
 from warcport_index.learning.models import Model, models_in_force, read_model, save_model
 from warcport_index.learning.pending import EDITION, has_learning, next_batch
 from warcport_index.learning.results import Result, all_documents, save_results
+from warcport_index.logs import log_retry
 from warcport_index.records.documents import load_documents
 from warcport_schemas.dublin_core import Document
-from warcport_schemas.errors import ArchiveError
 from warcport_schemas.fields import FieldValue
 from warcport_schemas.learning import Learned, ModelKind
 from warcport_schemas.quality import Bar, Verdict
@@ -130,6 +130,5 @@ def learn_until(archive: Archive, stop: threading.Event) -> None:
             finish_learning(archive, stop)
             pause_s = _IDLE_S
         except Exception as error:
-            is_foreseen = isinstance(error, ArchiveError)
-            _log.error("Models will be applied again: %s", error, exc_info=not is_foreseen)
+            log_retry(_log, "Applying models", error)
             pause_s = _RETRY_S

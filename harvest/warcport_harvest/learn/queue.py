@@ -15,7 +15,7 @@ from warcport_index.archive import Archive, read_settings
 from warcport_index.learning.labels import all_labels
 from warcport_index.learning.models import save_model
 from warcport_index.learning.trainings import Stage, Training, list_trainings, note_stage
-from warcport_index.logs import configure_logs
+from warcport_index.logs import configure_logs, log_retry
 from warcport_index.records.documents import load_documents
 from warcport_schemas.callers import Audience
 from warcport_schemas.errors import ArchiveError, InvalidInput
@@ -76,7 +76,7 @@ def train_until(archive: Archive, stop: threading.Event) -> None:
             has_failed = _next(archive) and subprocess.run(command, check=False).returncode
             pause_s = _RETRY_S if has_failed else _IDLE_S
         except (ArchiveError, OSError) as error:
-            _log.error("Training will be tried again: %s", error)
+            log_retry(_log, "Training", error)
             pause_s = _RETRY_S
 
 

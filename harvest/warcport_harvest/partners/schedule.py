@@ -7,8 +7,8 @@ from functools import partial
 from warcport_harvest.partners.repository import Repository
 from warcport_harvest.partners.sync import sync
 from warcport_index.archive import Archive
+from warcport_index.logs import log_retry
 from warcport_index.partners.registry import list_partners
-from warcport_schemas.errors import ArchiveError
 
 _log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ def sync_on_schedule(archive: Archive, stop: threading.Event) -> None:
             with archive.catalog.reading() as tx:
                 partners, now, pause_s = list_partners(tx), tx.now, _IDLE_S
         except Exception as error:
-            _log.error("Partners will be looked at again: %s", error)
+            log_retry(_log, "Looking at the partners", error)
             partners, now, pause_s = [], 0, _RETRY_S
         syncing = {name: thread for name, thread in syncing.items() if thread.is_alive()}
         for one in partners:
@@ -43,8 +43,7 @@ def _sync(archive: Archive, name: str, stop: threading.Event) -> None:
             archive, name, partial(Repository, settings=archive.settings), only_if_due=True
         )
     except Exception as error:
-        is_foreseen = isinstance(error, ArchiveError)
-        _log.error("The sync of %s will be tried again: %s", name, error, exc_info=not is_foreseen)
+        log_retry(_log, f"The sync of {name}", error)
         stop.wait(_RETRY_S)
         return
     for warning in report.warnings:

@@ -14,6 +14,7 @@ from warcport_index.audit.events import WORKER, Event, Subject, log
 from warcport_index.catalog.sqlite import FILE as SQLITE_FILE
 from warcport_index.catalog.tables import requests
 from warcport_index.catalog.transaction import Reading, Row, Writing
+from warcport_index.logs import log_retry
 from warcport_index.removal.debts import Debt, is_owed, scrub_catalog
 from warcport_index.removal.deletion import delete
 from warcport_index.removal.plan import parse_selection
@@ -87,8 +88,7 @@ def _erase_until(archive: Archive, stop: threading.Event) -> None:
         except InterruptedError:
             return
         except Exception as error:
-            is_foreseen = isinstance(error, ArchiveError)
-            _log.error("Erasing will be tried again: %s", error, exc_info=not is_foreseen)
+            log_retry(_log, "Erasing", error)
             pause_s = _RETRY_S
 
 

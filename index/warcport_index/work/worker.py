@@ -18,6 +18,7 @@ from warcport_index.catalog.jobs import SWEEPS, JobCounts, Task, count_jobs
 from warcport_index.catalog.search_indexes import indexes_of
 from warcport_index.catalog.tables import jobs
 from warcport_index.catalog.transaction import Reading
+from warcport_index.logs import log_retry
 from warcport_index.partners.records import due_for_review
 from warcport_index.records.current import due_records
 from warcport_index.search.engine import SearchOffline
@@ -25,7 +26,6 @@ from warcport_index.work.expunging import expunge_index
 from warcport_index.work.jobs import advance_jobs, review_due_records
 from warcport_index.work.outbox import drain_outbox, outbox_span
 from warcport_index.work.reindexing import begin_draft, check_indexes, fill_draft, usable
-from warcport_schemas.errors import ArchiveError
 from warcport_schemas.times import LAST_INSTANT
 
 _log = logging.getLogger(__name__)
@@ -197,8 +197,7 @@ def work_until(archive: Archive, stop: threading.Event) -> None:
             is_busy = indexer.take_turn(backlog) or backlog.has_catalog_work
             pause_s = 0 if is_busy else _IDLE_S
         except Exception as error:
-            is_foreseen = isinstance(error, ArchiveError)
-            _log.error("Background work will be tried again: %s", error, exc_info=not is_foreseen)
+            log_retry(_log, "Background work", error)
             pause_s = _RETRY_S
         if stop.wait(pause_s):
             return

@@ -1,0 +1,2 @@
+def run(s, o):
+    pass

@@ -1,0 +1,31 @@
+"""A few of the faults that `python -m benchmarks faults` tries by the hundred."""
+
+import random
+import shutil
+import sys
+
+import pytest
+
+from tests.support.faults import Fault, Saboteur
+from tests.support.ordeals import COMMANDS, Ordeal
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def saboteur():
+    if sys.platform != "linux" or not shutil.which("cc"):
+        pytest.skip("this needs Linux and a C compiler")
+    with Saboteur() as made:
+        yield made
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_after_a_kill_or_a_failed_write_a_second_run_gives_the_clean_result(
+    tmp_path, saboteur, name
+):
+    chance = random.Random(name)
+    with Ordeal(tmp_path, saboteur, name) as ordeal:
+        assert ordeal.writes > 20
+        for fault in Fault:
+            assert ordeal.strike(fault, chance.randrange(ordeal.writes * 2 // 3))
