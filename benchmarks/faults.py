@@ -31,7 +31,7 @@ def _try(scratch, kills, stride, name):
             try:
                 count[fault] += ordeal.strike(fault, number)
             except Exception as error:
-                print(f"{name}, {fault.name}, {number}: {error!r:.2000}", file=sys.stderr)
+                print(f"{name}, {fault.name}, {number}: {repr(error)[-2000:]}", file=sys.stderr)
                 count.update([fault, "wrong"])
 
         while count[Fault.KILL] < kills:

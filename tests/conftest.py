@@ -42,8 +42,8 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(scope="session", autouse=True)
 def kept_readers():
     with closing(KeptReaders()) as kept, pytest.MonkeyPatch.context() as patch:
-        patch.setattr("warcport_harvest.ingest.pipeline.ReaderPool", kept)
-        patch.setattr("warcport_harvest.crawl.visits.ReaderPool", kept)
+        for module in ("ingest.pipeline", "crawl.visits", "redaction"):
+            patch.setattr(f"warcport_harvest.{module}.ReaderPool", kept)
         yield
 
 

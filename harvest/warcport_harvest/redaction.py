@@ -2,12 +2,15 @@
 
 import hashlib
 import re
-from contextlib import suppress
-from typing import Any
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
 
 from warcport_harvest.describe.decoding import decode
-from warcport_harvest.describe.extract import Unreadable, extract, has_text
+from warcport_harvest.describe.extract import Unreadable, has_text
 from warcport_harvest.describe.sniff import sniff_media_type
+from warcport_harvest.ingest.pool import ReaderPool
+from warcport_harvest.ingest.reading import Reader
+from warcport_harvest.ingest.tasks import Limits
 from warcport_index.archive import Archive
 from warcport_index.catalog.transaction import Row
 from warcport_index.contents import pack
@@ -17,6 +20,7 @@ from warcport_index.removal.originals import captures_with
 from warcport_index.rights import reach
 from warcport_index.warc.captures import HEAD_BYTES
 from warcport_index.warc.payload import UnreadableRecord
+from warcport_schemas.description import Extract
 from warcport_schemas.errors import InvalidInput
 from warcport_schemas.media import Kind, kind_of
 from warcport_schemas.rule_terms import LISTED
@@ -25,6 +29,20 @@ from warcport_schemas.texts import parse_text, required_text
 from warcport_schemas.times import timestamp_of
 
 _MAX_TEXT_BYTES = 500_000
+
+
+class _Extraction(NamedTuple):
+    """In a reader process, since a server must outlive any file that it is sent."""
+
+    payload: bytes
+    media_type: str
+    content_type: str
+
+    def run(self, reader: Reader) -> Extract | str:
+        try:
+            return reader.extract(0, self.payload, self.media_type, content_type=self.content_type)
+        except Unreadable as error:
+            return str(error)
 
 
 def replace_payload(
@@ -49,10 +67,10 @@ def replace_payload(
         raise InvalidInput(f"The redacted file is {found}, but the capture is {media_type}.")
     content = None
     if has_text(media_type):
-        try:
-            extracted = extract(payload, media_type, content_type=content_type)
-        except Unreadable as error:
-            raise InvalidInput(f"The redacted file cannot be read: {error}") from None
+        with closing(ReaderPool(1, Limits.of(archive.settings))) as pool:
+            extracted = pool.submit(_Extraction(payload, media_type, content_type)).result()
+        if isinstance(extracted, str):
+            raise InvalidInput(f"The redacted file cannot be read: {extracted.rstrip('.')}.")
         content = pack(extracted, hashlib.sha256(payload).digest(), media_type)
         if extracted.encoding:  # An editor may have saved it otherwise than the page declares.
             content_type = f"{media_type}; charset={extracted.encoding}"

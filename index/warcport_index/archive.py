@@ -126,10 +126,7 @@ class Archive:
             with self.catalog.reading() as tx:
                 stored, archive_id = tx.repository_identifier, tx.state["archive_id"]
         except DatabaseError as error:
-            raise ArchiveError(
-                f"Cannot open {self.catalog.name}: {error.orig}. If it is damaged, put a backup "
-                "back with `warcport restore`."
-            ) from error
+            raise ArchiveError(f"Cannot open {self.catalog.name}: {error.orig}.") from error
         if self.catalog.is_shared:
             bind_folder(self.folder, self.catalog, archive_id, clock)
         if wanted and wanted != stored:

@@ -14,6 +14,7 @@ from warcport_schemas.times import parse_span
 from warcport_schemas.urls import parse_typed_url
 
 MAX_BATCH = 1000
+MAX_BATCH_CHARS = 1_000_000
 LOOKUP_SCOPES = [scope.value for scope in Scope if scope is not Scope.ALL]
 _DATE_FORMS = "A year, a month, a day, an RFC 3339 time, or 4 to 14 digits of a timestamp."
 
@@ -64,8 +65,15 @@ class _OneUrl(Schema):
     url = Parsed(parse_typed_url, "A URL, also as people type it.", required=True)
 
 
+def _is_modest(urls: list[str]) -> None:
+    if sum(map(len, urls)) > MAX_BATCH_CHARS:
+        raise ValidationError(f"They have more than {MAX_BATCH_CHARS:,} characters together.")
+
+
 class _ManyUrls(Schema):
-    urls = fields.List(fields.String(), required=True, validate=validate.Length(max=MAX_BATCH))
+    urls = fields.List(
+        fields.String(), required=True, validate=[validate.Length(max=MAX_BATCH), _is_modest]
+    )
 
 
 class _Paged(Schema):

@@ -20,7 +20,9 @@ _MULTIPLES = {"": 1} | {
     for mark, base in (("", 1000), ("i", 1024))
 }
 _SIZE_UNIT = re.compile(r"([kmgt]i?|)(?:b|bytes?)?")
-_RATE_UNIT = re.compile(r"([kmgt]i?|)(bits?|bytes?|b|) ?(?:/s(?:ec)?|ps)?", re.IGNORECASE)
+_RATE_UNIT = re.compile(
+    r"([kmgt]i?|)(bits?|bytes?|b|) ?(?:/s(?:ec)?|ps)?", re.IGNORECASE | re.ASCII
+)
 #: A bare number below this has lost its unit.
 _LEAST_BARE = 1000
 

@@ -10,6 +10,7 @@ import ada_url
 
 from warcport_schemas.errors import InvalidInput
 
+MAX_TYPED_CHARS = 65_536
 _WEB_SCHEME = re.compile(r"https?:", re.IGNORECASE)
 # A colon before a number is a port, and one before "@" on a dotted host is a password.
 _OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://|[a-z][a-z0-9+-]*:(?![0-9])", re.IGNORECASE)
@@ -46,6 +47,8 @@ class TypedUrl(NamedTuple):
 
 def parse_typed_url(text: str) -> TypedUrl:
     """Read a URL as people type it: no scheme, capitals, spaces, IDN, a fragment, quotes."""
+    if len(text) > MAX_TYPED_CHARS:
+        raise InvalidInput(f"The URL is longer than {MAX_TYPED_CHARS:,} characters.")
     typed = text.strip().strip("\u200b\ufeff")
     if len(typed) > 1 and typed[0] + typed[-1] in _WRAPPERS:
         typed = typed[1:-1].strip()

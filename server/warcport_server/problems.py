@@ -67,6 +67,10 @@ def _http_error(error: HTTPException) -> Response:
     detail = " ".join(_sentences(messages, "")) if messages else error.description or error.name
     if error.code == 404 and request.url_rule is None and _is_for_a_page():
         detail = "There is no page at this address. Check it, or search."
+    if error.code == 413:
+        detail = (
+            f"The body is larger than {request.max_content_length:,} bytes, or has too many parts."
+        )
     response = _problem(error.code or 500, detail)
     response.headers.extend(pair for pair in error.get_headers() if pair[0] != "Content-Type")
     return response

@@ -11,6 +11,8 @@ import pytest
 from tests.support.archives import Server, eventually
 from tests.support.warcs import page, write
 
+pytestmark = pytest.mark.embedded
+
 
 @pytest.fixture
 def crawl(tmp_path):
@@ -123,7 +125,6 @@ def test_a_failure_names_its_cause(warcport, arguments, code, cause):
     assert (cause in result.stderr, "Error" in result.stdout) == (True, False)
 
 
-@pytest.mark.embedded
 @pytest.mark.slow
 def test_the_archive_is_the_option_then_the_variable_then_the_default(warcport, tmp_path):
     warcport("--archive", "before", "collection", "set", "a")
@@ -202,7 +203,6 @@ def test_the_worker_is_replaced_when_it_dies_and_ends_with_its_server(warcport):
         eventually(lambda: not workers_of(server))
 
 
-@pytest.mark.embedded
 def test_the_wsgi_factory_and_work_run_beside_each_other(warcport, crawl, archive):
     from warcport_server.app import create_app
 

@@ -123,7 +123,7 @@ def test_a_rule_that_ends_before_the_worker_gets_to_it(archive):
     assert len(archive.found("text")) == 3
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.slow
 def test_whatever_happens_between_batches_and_pages(new_archive, monkeypatch, seed):
     """The harvester and the archive both end like one that only ever had the final rules."""

@@ -1,6 +1,7 @@
 """Every route, by every kind of caller, at every access level."""
 
 import re
+from itertools import product
 from typing import NamedTuple
 
 import pytest
@@ -397,14 +398,17 @@ def check_browser_rules(found, public):
             assert headers["access-control-allow-origin"] == "*", key
 
 
-@pytest.mark.parametrize("access", Access)
-@pytest.mark.parametrize(
-    "moment",
-    [
-        *("before ingest", "rule committed"),
-        *(pytest.param(one, marks=pytest.mark.slow) for one in ("work done", "exception ended")),
-    ],
-)
+def cases():
+    """The servers get each level and each moment once."""
+    moments = "before ingest", "work done", "exception ended", "rule committed"
+    for (a, access), (m, moment) in product(enumerate(Access), enumerate(moments)):
+        marks = [pytest.mark.slow] * (moment != "rule committed") + [pytest.mark.embedded] * (
+            a != m
+        )
+        yield pytest.param(access, moment, marks=marks)
+
+
+@pytest.mark.parametrize(("access", "moment"), list(cases()))
 def test_every_route_by_every_caller(new_furnished, access, moment):
     archive = new_furnished()
     restrict_at(archive, access, moment)

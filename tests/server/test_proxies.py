@@ -80,7 +80,7 @@ def test_behind_nginx_as_the_manual_sets_it_up(tmp_path):
                 assert http.get(f"{public}/metrics").status_code == 403
             with sync_playwright() as playwright:
                 tab = playwright.chromium.launch(executable_path=chromium).new_page()
-                tab.goto(public)
+                tab.goto(f"{public}/api/docs")
                 tab.get_by_text("/healthz").click()
                 tab.get_by_text("Try it out").click()
                 with tab.expect_response(f"{public}/healthz") as tried:

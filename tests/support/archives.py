@@ -20,6 +20,7 @@ from tests.support.shortcuts import copy_empty_archive
 from warcport_harvest.ingest.pipeline import ingest
 from warcport_harvest.learn.applying import finish_learning
 from warcport_harvest.learn.queue import finish_trainings
+from warcport_harvest.verify.run import verify
 from warcport_index import curation
 from warcport_index.archive import Archive
 from warcport_index.rights import rules
@@ -103,7 +104,7 @@ class LocalArchive(Client):
             self.archive.close()
         for made in ("curator", "app", "http"):
             vars(self).pop(made, None)
-        environ = variables_for(self.backend | settings)
+        environ = self._environ = variables_for(self.backend | settings)
         self.archive = Archive(self.folder, create=True, clock=lambda: self.now, environ=environ)
         curation.note_publication(
             self.archive
@@ -185,6 +186,12 @@ class LocalArchive(Client):
             curation.save_collection(tx, "test", replace(before, **changes))
         if work:
             self.work()
+
+    def verify(self, **options):
+        with Archive(
+            self.folder, clock=lambda: self.now, environ=self._environ, to_mend=True
+        ) as opened:
+            return verify(opened, **options)
 
     def work(self):
         finish_erasing(self.archive)

@@ -76,7 +76,7 @@ def _serve(scratch):
         environ, arguments, where, fault, number = json.loads(line)
         (scratch / "writes").write_text("")
         if child := os.fork():
-            print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+            os.write(1, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
             continue
         signal.alarm(_PATIENCE_S)
         os.chdir(where)

@@ -1,5 +1,6 @@
 """Promise 3 for each command that writes: after a fault, a second run gives the clean result."""
 
+import difflib
 import re
 import shutil
 import signal
@@ -11,8 +12,8 @@ from tests.support.crawls import Web, links
 from tests.support.faults import Fault, Saboteur
 from tests.support.traces import files_holding
 from tests.support.warcs import markup, page, response, revisit, sha1, site, write
-from warcport_harvest.verify.run import verify
 from warcport_index.archive import Archive
+from warcport_index.crawls.seeds import list_seeds
 from warcport_schemas.errors import ArchiveError
 
 MARK = "zqxjkwvb"
@@ -84,14 +85,20 @@ class Ordeal(ExitStack):
         assert status != 1 or re.search(_CAUSES[fault], stderr), context
         if self._name == "restore":
             self._check_that_nothing_returns(context)
-        self._run_cleanly(self._command, context)
-        assert self._state(context) == self._expected, context
+        if not (self._name == "crawl" and self._is_crawled()):  # That would begin a new round.
+            self._run_cleanly(self._command, context)
+        changes = difflib.unified_diff(self._expected, self._state(context), n=0)
+        assert not (differences := "\n".join(changes)), context + differences
         return writes is None or writes > number
 
     def _run_cleanly(self, command, context=""):
         outcome = self._saboteur.run(self._warcport, command)
         assert outcome.status == 0, context + outcome.stderr
         return outcome
+
+    def _is_crawled(self):
+        with Archive(self._warcport.folder, environ={}) as archive, archive.catalog.reading() as tx:
+            return [one.is_unfinished for one in list_seeds(tx, archive.settings)] == [False]
 
     def _check_that_nothing_returns(self, context):
         """Between the two runs, the archive is either refused or has all its takedowns."""
@@ -108,13 +115,12 @@ class Ordeal(ExitStack):
         if self._name == "backup":
             assert files_holding(self._trial / "copy", MARK) == set(), context
             self._run_cleanly(["restore", "copy", "--archive", folder := self._trial / "new"])
-        with Archive(folder, environ={}, to_mend=True) as opened:
-            found = verify(opened, repairs=False)
-        assert (found.faults, found.warnings) == ([], []), context
         if self._name in ("deletion", "restore"):
             assert files_holding(folder, MARK) == set(), context
         archive = LocalArchive(folder)
         with archive.archive:
+            found = archive.verify(repairs=False)
+            assert (found.faults, found.warnings) == ([], []), f"{context}{found}"
             hosts = [f"{letter}.example" for letter in "abcde"]
             urls = [*hosts, "c.example/1", *(self._site + path for path in ("", "1", "2"))]
             state = (
@@ -126,4 +132,4 @@ class Ordeal(ExitStack):
                 [(archive.status(url), archive.payload(url).content) for url in urls],
                 archive.curator.api("rules"),
             )
-        return re.sub(r"202[4-9]-?\d\d-?\d\d(T?[\d:]{6,8}Z?)?", "NOW", str(state))
+        return re.sub(r"202[4-9]-?\d\d-?\d\d(T?[\d:]{6,8}Z?)?", "NOW", str(state)).split(", ")

@@ -132,7 +132,8 @@ class Examination(NamedTuple):
             found.body = payload
         elif not (hopeless := reader.hopeless.get(0)):
             try:
-                with reader.guard(0):
+                # Finding links costs more than reading text, so HTML gets what any file does.
+                with reader.guard(0, "", len(payload)):
                     self._read(payload, found.media_type, content_type, page, reader)
                     if self.wants_text:
                         found.page = _as_page(self.url, payload, found.media_type, content_type)

@@ -74,7 +74,7 @@ class Visitor:
         self._headers = headers
         self._clock = clock
         self._directory = Directory(resolve)
-        limits = Limits(settings.max_payload_bytes, settings.max_parse_seconds)
+        limits = Limits.of(settings)
         self._readers = ReaderPool(len(usable_cores()), limits)
         self._gates: dict[str, Gate] = {}
         self._timeouts: dict[asyncio.Timeout, float] = {}

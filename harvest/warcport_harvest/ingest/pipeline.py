@@ -97,7 +97,7 @@ def read_again(archive: Archive, warc_id: int, collection: str) -> None:
 
 
 def _readers(settings: Settings, workers: int | None, scheduler: str | None) -> Readers:
-    limits = Limits(settings.max_payload_bytes, settings.max_parse_seconds)
+    limits = Limits.of(settings)
     if scheduler is None:
         return ReaderPool(workers or len(usable_cores()), limits)
     try:

@@ -84,11 +84,11 @@ class ReaderPool:
                 status, offset = process.end()
             # A process can die for reasons of its own, so a record is blamed the second time.
             if offset is not None and status == -signal.SIGPROF:
-                hopeless[offset] = "parsing it took longer than max_parse_seconds"
+                hopeless[offset] = "parsing it took longer than max_parse_seconds allows"
             elif offset not in suspected:
                 suspected.add(offset)
             elif offset is not None:
-                hopeless[offset] = "it crashed its parser"
+                hopeless[offset] = "it crashed its parser, or took it too much memory"
             else:
                 raise ChildProcessError(0, f"a reader process ended twice, with status {status}")
         raise ArchiveError("The ingest was stopped.")

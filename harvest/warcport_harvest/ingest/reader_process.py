@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 
+from warcport_harvest.ingest.allowance import allowance_for, more_memory
 from warcport_harvest.ingest.reading import Reader
 from warcport_harvest.ingest.tasks import DescribeTask, RangeTask
 from warcport_index.tuning import tune_memory
@@ -19,12 +20,14 @@ from warcport_schemas.errors import ArchiveError
 
 def serve_tasks(pipe_fd: int, marker_fd: int, max_payload_bytes: int, max_parse_s: int) -> None:
     @contextmanager
-    def guard(offset: int) -> Iterator[None]:
+    def guard(offset: int, media_type: str, size: int) -> Iterator[None]:
+        cpu_s, memory_bytes = allowance_for(media_type, size, max_parse_s)
         os.pwrite(marker_fd, (offset + 1).to_bytes(8), 0)
         # CPU time, not the clock: a busy machine must not change what an ingest keeps.
-        signal.setitimer(signal.ITIMER_PROF, max_parse_s)
+        signal.setitimer(signal.ITIMER_PROF, cpu_s)
         try:
-            yield
+            with more_memory(memory_bytes):
+                yield
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
             os.pwrite(marker_fd, bytes(8), 0)

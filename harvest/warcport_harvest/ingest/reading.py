@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from typing import Any
+
+from selectolax.lexbor import SelectolaxError
 
 from warcport_harvest.describe.extract import Unreadable, extract, has_text
 from warcport_harvest.describe.sniff import sniff_media_type
@@ -12,6 +15,7 @@ from warcport_index.intake.batch import NO_TEXT, Batch, Claims, Companion, NewCa
 from warcport_index.warc.captures import EMPTY_DIGESTS, CaptureRecord, Scan
 from warcport_index.warc.defects import Defect
 from warcport_index.warc.volume import Problem, Volume
+from warcport_schemas.description import Extract
 from warcport_schemas.errors import InvalidInput
 from warcport_schemas.identifiers import document_id, fingerprint
 from warcport_schemas.places import index_key, place_of
@@ -28,8 +32,8 @@ _MAX_HOST_CHARS = 800
 @dataclass
 class Reader:
     max_payload_bytes: int
-    #: Brackets the parsing of the record at an offset, which may crash or overrun.
-    guard: Callable[[int], AbstractContextManager[None]]
+    #: Brackets the parsing of the record at an offset, given its media type and size.
+    guard: Callable[[int, str, int], AbstractContextManager[None]]
     #: Offsets whose parsing has done so before, with the reason to give.
     hopeless: Mapping[int, str]
 
@@ -76,6 +80,20 @@ class Reader:
                 return self._describe(found, task.url, task.content_type, is_wanted=True)
         return None
 
+    def extract(self, offset: int, payload: bytes, media_type: str, **headers: Any) -> Extract:
+        """Under guard. Whatever a parser makes of one payload raises only Unreadable."""
+        if offset in self.hopeless:
+            raise Unreadable(self.hopeless[offset])
+        try:
+            with self.guard(offset, media_type, len(payload)):
+                return extract(payload, media_type, **headers)
+        except Unreadable:
+            raise
+        except (MemoryError, SelectolaxError):  # An HTML parser knows no other failure.
+            raise Unreadable("parsing it takes too much memory") from None
+        except Exception as error:
+            raise Unreadable(f"its parser failed with {error!r}") from None
+
     def _describe_own(self, record: CaptureRecord, url: str) -> Described | None:
         """Read a payload under its own headers. None for a revisit."""
         if record.digest is None:
@@ -88,27 +106,23 @@ class Reader:
         media_type = sniff_media_type(content_type, record.head, url)
         if not (is_wanted and has_text(media_type)):
             return Described(media_type, None, [])
-        if record.offset in self.hopeless:
-            reason = self.hopeless[record.offset]
-        elif record.size > self.max_payload_bytes:
+        if record.size > self.max_payload_bytes:
             reason = f"it decodes to {record.size:,} bytes, which is more than max_payload_bytes"
         elif record.payload is None or record.digest is None:
             reason = "its content coding cannot be undone"
         else:
             try:
-                with self.guard(record.offset):
-                    extracted = extract(
-                        record.payload,
-                        media_type,
-                        content_type=content_type,
-                        content_language=_header(record, "content-language"),
-                        is_partial=record.is_partial,
-                    )
-                    return Described(media_type, pack(extracted, record.digest, media_type), [])
+                extracted = self.extract(
+                    record.offset,
+                    record.payload,
+                    media_type,
+                    content_type=content_type,
+                    content_language=_header(record, "content-language"),
+                    is_partial=record.is_partial,
+                )
+                return Described(media_type, pack(extracted, record.digest, media_type), [])
             except Unreadable as error:
                 reason = str(error).rstrip(".")
-            except Exception as error:  # Whatever a parser makes of one payload costs only that.
-                reason = f"its parser failed with {error!r}"
         message = f"{url} is kept without its text: {reason}."
         return Described(media_type, None, [Problem(record.offset, NO_TEXT, message, False)])
 

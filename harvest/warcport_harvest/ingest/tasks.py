@@ -7,6 +7,7 @@ from warcport_index.warc.volume import Problem, Volume
 
 if TYPE_CHECKING:
     from warcport_harvest.ingest.reading import Reader
+    from warcport_schemas.settings import Settings
 
 
 class RangeTask(NamedTuple):
@@ -48,6 +49,10 @@ class Limits(NamedTuple):
 
     max_payload_bytes: int
     max_parse_seconds: int
+
+    @classmethod
+    def of(cls, settings: "Settings") -> "Limits":
+        return cls(settings.max_payload_bytes, settings.max_parse_seconds)
 
 
 class Pending(Protocol):

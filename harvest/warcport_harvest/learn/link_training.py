@@ -113,7 +113,7 @@ def _nodes(
 
 
 def _links_of(archive: Archive, tx: Reading, document: Document) -> dict[str, str]:
-    if document.kind is not Kind.HTML:
+    if document.kind is not Kind.HTML or document.content_id is None:
         return {}
     try:
         with open_document(tx, document.id, archive.shelves) as payload:

@@ -7,6 +7,7 @@ from typing import Any
 import tinycss2
 
 MAY_LINK = re.compile(r"url\(|@import|image-set\(|\\", re.IGNORECASE)
+_LONG_NUMBER = re.compile(r"(?<![0-9])[0-9]{640,}")
 _TAKE_STRINGS = ("url", "src", "image-set", "-webkit-image-set")
 
 
@@ -14,9 +15,17 @@ def references_in_css(css: str) -> list[str]:
     return [token.value for token, _ in link_tokens(css)] if MAY_LINK.search(css) else []
 
 
+def _tokens(css: str) -> Any:
+    try:
+        return tinycss2.parse_component_value_list(css, skip_comments=True)
+    except ValueError:  # Python refuses to make an integer of thousands of digits.
+        masked = _LONG_NUMBER.sub(lambda digits: "x" * len(digits[0]), css)
+        return tinycss2.parse_component_value_list(masked, skip_comments=True)
+
+
 def link_tokens(css: str) -> Iterator[tuple[Any, bool]]:
     """Each with whether it is imported. Without recursion, since blocks can nest to any depth."""
-    waiting = [(tinycss2.parse_component_value_list(css, skip_comments=True), False, False)]
+    waiting = [(_tokens(css), False, False)]
     while waiting:
         tokens, is_in_import, takes_strings = waiting.pop()
         at_rule = None

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from warcport_harvest.describe.decoding import decode
 from warcport_schemas.errors import InvalidInput
 
 MAX_UNPACKED_BYTES = 512 * 2**20
+MAX_CELLS = 20_000_000
+MAX_COLUMNS = 1000
 SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _FOREIGN = {b"\xd0\xcf\x11\xe0": "an old .xls file, or has a password", b"%PDF": "a PDF"}
@@ -68,6 +70,11 @@ def _read_csv(text: str, separator: str) -> Sheet:
         for number, cells in enumerate(reader, 1):
             rows.append((number, cells))
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise InvalidInput(
+                f"Row {number + 1} has a cell that is longer than {csv.field_size_limit():,} "
+                "characters, or a quotation mark that is never closed."
+            ) from None
         # An open quote would swallow the rows after it.
         raise InvalidInput(
             f"Row {number + 1} has a quotation mark out of place: {error}."
@@ -75,9 +82,14 @@ def _read_csv(text: str, separator: str) -> Sheet:
     return _sheet(None, rows)
 
 
-def _sheet(name: str | None, rows: list[tuple[int, list[str]]]) -> Sheet:
-    trimmed = ((n, [cell.strip().strip(_TRIMMED).strip() for cell in cells]) for n, cells in rows)
-    return Sheet(name, [(number, cells) for number, cells in trimmed if any(cells)])
+def _sheet(name: str | None, rows: Iterable[tuple[int, list[str]]]) -> Sheet:
+    kept = []
+    for number, cells in rows:
+        if any(cells[MAX_COLUMNS:]):
+            raise InvalidInput(f"Row {number} has more than {MAX_COLUMNS:,} columns.")
+        if any(trimmed := [cell.strip().strip(_TRIMMED).strip() for cell in cells[:MAX_COLUMNS]]):
+            kept.append((number, trimmed))
+    return Sheet(name, kept)
 
 
 def _read_workbook(content: bytes) -> list[Sheet]:
@@ -94,8 +106,9 @@ def _read_workbook(content: bytes) -> list[Sheet]:
                 load_workbook(io.BytesIO(content), read_only=True, data_only=data_only).worksheets
                 for data_only in (True, False)
             )
+            budget = _Budget()
             return [
-                _sheet(one.title, list(_rows_of(one, twin)))._replace(
+                _sheet(one.title, _rows_of(one, twin, budget))._replace(
                     is_hidden=one.sheet_state != "visible"
                 )
                 for one, twin in zip(values, formulas, strict=True)
@@ -108,10 +121,25 @@ def _read_workbook(content: bytes) -> list[Sheet]:
         ) from None
 
 
-def _rows_of(values: Any, formulas: Any) -> Iterator[tuple[int, list[str]]]:
+class _Budget:
+    """One cell far out, in a few bytes, stands for all the empty ones before it."""
+
+    cells = MAX_CELLS
+
+    def spend(self, cells: int) -> None:
+        self.cells -= cells
+        if self.cells < 0:
+            raise InvalidInput(
+                f"The workbook spans over {MAX_CELLS:,} cells. Delete its empty rows and columns, "
+                "or save it as CSV."
+            )
+
+
+def _rows_of(values: Any, formulas: Any, budget: _Budget) -> Iterator[tuple[int, list[str]]]:
     for sheet in (values, formulas):
         sheet.reset_dimensions()  # Some programs state a size that leaves rows out.
     for number, (row, written) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
+        budget.spend(max(len(row), 10))
         for cell, twin in zip(row, written, strict=True):
             if twin.data_type == "f" and cell.value is None and cell.data_type == "n":
                 raise InvalidInput(

@@ -70,9 +70,8 @@ def _whole_among(tx: Reading, ids: set[bytes]) -> set[bytes]:
 
 def _extract_again(archive: Archive, wrong: list[Row]) -> list[Row]:
     """Returns those whose payloads cannot be read."""
-    limits = Limits(archive.settings.max_payload_bytes, archive.settings.max_parse_seconds)
     lost = []
-    with closing(ReaderPool(1, limits)) as pool:
+    with closing(ReaderPool(1, Limits.of(archive.settings))) as pool:
         for row in wrong:
             if not (described := _described(archive, pool, row)):
                 lost.append(row)

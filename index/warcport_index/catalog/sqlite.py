@@ -60,6 +60,12 @@ class SqliteCatalog(Catalog):
         return Path(self.name).exists()
 
     def migrate(self, repository_identifier: str) -> None:
+        try:
+            self._migrate(repository_identifier)
+        except _ERRORS as error:
+            raise self._explained(error, "open") from error
+
+    def _migrate(self, repository_identifier: str) -> None:
         with self._engine.connect() as connection:
             if is_up_to_date(connection):
                 return

@@ -2,12 +2,14 @@
 
 import logging
 import re
+from itertools import accumulate
 from typing import Any
 
 from sqlglot import exp
 from sqlglot.dialects.sqlite import SQLite
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.parsers.sqlite import SQLiteParser
+from sqlglot.tokens import TokenType
 
 from warcport_schemas.errors import InvalidInput
 from warcport_schemas.fields import name_key
@@ -21,6 +23,8 @@ _SELECT = re.compile(r"(?:\s|--[^\n]*\n|/\*.*?\*/)*+select\b", re.IGNORECASE | r
 _CURLY = re.compile("[‘’“”＇]")
 _SHOWN_CHARS = 60
 _MAX_STEPS = 20_000
+_MAX_BRACKETS = 40
+_NESTING = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 
 # It warns of what it cannot parse, and that is the caller's business.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -50,7 +54,10 @@ def json_form_of(text: str) -> Json:
         raise InvalidInput(f"A query is one SELECT, such as: {_EXAMPLE}")
     try:
         dialect = _Dialect()
-        parsed = _Parser(dialect=dialect).parse(dialect.tokenize(text), text)
+        tokens = dialect.tokenize(text)
+        if max(accumulate(_NESTING.get(token.token_type, 0) for token in tokens)) > _MAX_BRACKETS:
+            raise InvalidInput("The query cannot be read: it is nested too deep.")
+        parsed = _Parser(dialect=dialect).parse(tokens, text)
         statements = [one for one in parsed if one is not None]
         if len(statements) > 1 and not isinstance(statements[1], exp.Semicolon):
             raise InvalidInput("Give one SELECT at a time.")

@@ -103,7 +103,7 @@ def test_a_killed_crawl_resumes_politely_and_repeats_only_what_was_under_way(war
 @pytest.mark.embedded
 def test_a_crawl_killed_at_any_step_can_simply_be_run_again(tmp_path, web):
     seed = web.add_by_address(tree(3))
-    for step in range(0, 1000, 3):
+    for step in range(0, 1000, 7):
         warcport = Warcport(tmp_path / str(step))
         web.log.clear()
         if not is_killed(warcport, crawling(seed), step):

@@ -203,6 +203,7 @@ def test_a_faulty_file_names_its_fault_and_changes_nothing(archive):
 
 
 @pytest.mark.slow
+@pytest.mark.embedded
 def test_the_walk_through(warcport):
     folder = warcport.folder.parent
     warcs.write(folder / "courses.warc.gz", courses.records(range(60)))

@@ -52,7 +52,8 @@ class PageText(NamedTuple):
 
 def text_of(tx: Reading, shelves: Shelves, document: Document) -> PageText:
     """Whatever its access. Raises UnreadableRecord."""
-    if document.kind not in (Kind.HTML, Kind.TEXT):
+    # A payload that ingest could not read within its limits is not tried again here.
+    if document.kind not in (Kind.HTML, Kind.TEXT) or document.content_id is None:
         return text_of_plain(load_text(tx, document).main)
     with open_document(tx, document.id, shelves) as payload:
         content, content_type = b"".join(payload.chunks()), payload.headers.get("content-type")

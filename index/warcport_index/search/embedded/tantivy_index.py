@@ -114,7 +114,7 @@ class TantivyIndex:
 
     @contextmanager
     def _writing(self, index: tantivy.Index) -> Iterator[tantivy.IndexWriter]:
-        try:
+        with self._changing():
             writer = index.writer(_HEAP_BYTES, num_threads=1)
             try:
                 yield writer
@@ -122,6 +122,11 @@ class TantivyIndex:
                 # This drops what is uncommitted and frees the lock. Merges that a commit began
                 # would be abandoned if we did not wait, and segments would pile up.
                 writer.wait_merging_threads()
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        try:
+            yield
         except ValueError as error:  # Tantivy's word for any failure, a full disk included.
             raise SearchUnavailable(
                 f"The search index in {self._folder} cannot be written to ({error}). Nothing is "
@@ -130,7 +135,8 @@ class TantivyIndex:
 
     def create(self) -> None:
         self._folder.mkdir(parents=True)
-        tantivy.Index(fields.schema(), str(self._folder)).config_reader("manual")
+        with self._changing():
+            tantivy.Index(fields.schema(), str(self._folder)).config_reader("manual")
 
     def is_sound(self) -> bool:
         try:

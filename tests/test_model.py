@@ -1,0 +1,247 @@
+"""Promises 1 and 2 under any mix of changes, against a model that shares no code with warcport."""
+
+import itertools
+import os
+import time
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from tests.support.warcs import markup, response, revisit, sha1
+from warcport_index.work import jobs
+from warcport_index.work.worker import _one_batch, work_on_index
+
+URLS = ["a.example/", "a.example/p", "a.example/p/q", "b.a.example/", "c.example/"]
+LEVELS = ["open", "onsite", "closed", "hidden"]
+urls, scopes = st.sampled_from(URLS), st.sampled_from(["url", "path", "host", "domain"])
+seconds = st.sampled_from([1, 30, 100])
+
+
+def stamp(second, form="%Y-%m-%dT%H:%M:%SZ"):
+    return time.strftime(form, time.gmtime(second))
+
+
+def covers(url, scope, other):
+    host, other_host = url.partition("/")[0], other.partition("/")[0]
+    return {
+        "url": url == other,
+        "path": f"{other}/".startswith(f"{url.rstrip('/')}/"),
+        "host": host == other_host,
+        "domain": f".{other_host}".endswith(f".{host}"),
+    }[scope]
+
+
+@dataclass(eq=False)
+class Version:
+    """One payload of a URL. Each title and text is a word that nothing else has."""
+
+    url: str
+    payload: bytes
+    title: str
+    text: str
+    times: list
+    curated: str | None = None
+
+
+class Machine(RuleBasedStateMachine):
+    def __init__(self, archive):
+        super().__init__()
+        self.archive = archive
+        self.versions, self.rules, self.words, self.records = [], {}, [], []
+        self.numbers = itertools.count()
+        self.copy, self.since, self.pages, self.next_since = {}, {}, None, None
+
+    def word(self):
+        self.words.append(f"w{next(self.numbers)}x")
+        return self.words[-1]
+
+    def level_of(self, url, captured):
+        now, found = self.archive.now, [0]
+        for ruled, scope, access, until, embargo in self.rules.values():
+            has_ended = (until and now >= until) or (embargo and now >= captured + embargo)
+            if covers(ruled, scope, url) and not has_ended:
+                found.append(LEVELS.index(access))
+        return max(found)
+
+    def shown(self, most):
+        return [
+            one
+            for one in self.versions
+            if min(self.level_of(one.url, t) for t in one.times) <= most
+        ]
+
+    def add(self, record):
+        self.records.append(record)
+        self.archive.add(record)
+
+    @initialize()
+    def begin(self):
+        for url in URLS:
+            self.ingest(url)
+
+    @rule(url=urls)
+    def ingest(self, url):
+        self.archive.wait(1)
+        title, text, now = self.word(), self.word(), self.archive.now
+        self.versions.append(Version(url, markup(title, text), title, text, [now]))
+        self.add(response(f"http://{url}", markup(title, text), stamp(now)))
+
+    @precondition(lambda self: self.versions)
+    @rule(data=st.data())
+    def ingest_a_revisit(self, data):
+        self.archive.wait(1)
+        version = data.draw(st.sampled_from(self.versions))
+        version.times.append(self.archive.now)
+        self.add(revisit(f"http://{version.url}", stamp(self.archive.now), sha1(version.payload)))
+
+    @rule()
+    def ingest_everything_again(self):
+        self.archive.add(*self.records, suffix=".warc")
+
+    @rule(
+        url=urls, scope=scopes, access=st.sampled_from(LEVELS[1:]), end=st.integers(0, 2), n=seconds
+    )
+    def restrict(self, url, scope, access, end, n):
+        until, embargo = (self.archive.now + n if end == 1 else None), (n if end == 2 else None)
+        terms = {"until": until and stamp(until), "embargo": embargo and f"{embargo}s"}
+        key = self.archive.restrict(url, access, scope, work=False, **terms)
+        self.rules[key] = url, scope, access, until, embargo
+
+    @precondition(lambda self: self.rules)
+    @rule(data=st.data())
+    def lift_a_rule(self, data):
+        del self.rules[key := data.draw(st.sampled_from(sorted(self.rules)))]
+        self.archive.unrestrict(key, work=False)
+
+    @rule(n=seconds)
+    def let_time_pass(self, n):
+        self.archive.wait(n)
+
+    @precondition(lambda self: self.versions)
+    @rule(data=st.data(), deletes=st.booleans())
+    def redact(self, data, deletes):
+        version = data.draw(st.sampled_from(self.versions))
+        version.title, version.text = self.word(), self.word()
+        self.archive.curator.upload(
+            "edits",
+            markup(version.title, version.text),
+            url=version.url,
+            capture=stamp(version.times[0], "%Y%m%d%H%M%S"),
+            reason="A model.",
+            delete_original=deletes,
+        )
+
+    @precondition(lambda self: self.versions)
+    @rule(data=st.data())
+    def correct(self, data):
+        url, title = data.draw(st.sampled_from(self.versions)).url, self.word()
+        self.archive.curator.upload("corrections/import", f"record,title\nhttp://{url},{title}\n")
+        for version in self.versions:
+            version.curated = title if version.url == url else version.curated
+
+    @precondition(lambda self: self.versions)
+    @rule(data=st.data(), only_one=st.booleans())
+    def delete(self, data, only_one):
+        version = data.draw(st.sampled_from(self.versions))
+        if only_one:
+            capture = stamp(version.times.pop(0), "%Y%m%d%H%M%S")
+            self.archive.delete(version.url, capture=capture, work=False)
+        else:
+            self.archive.delete(version.url, work=False)
+        self.versions = [v for v in self.versions if v.times and (only_one or v.url != version.url)]
+
+    @rule()
+    def work_one_batch(self):
+        _one_batch(self.archive.archive)
+
+    @rule()
+    def work_on_the_index(self):
+        work_on_index(self.archive.archive)
+
+    @rule()
+    def restart(self):
+        self.archive.restart(oai_page_size=3)
+
+    @rule()
+    def harvest_one_page(self):
+        if self.pages:
+            page = self.archive.oai("ListRecords", resumptionToken=self.pages)
+        else:
+            page = self.archive.oai("ListRecords", metadataPrefix="oai_dc", **self.since)
+            self.next_since = {"from": page.response_date}
+        assert page.errors in ([], ["noRecordsMatch"])
+        self.copy |= {record.identifier: record.dc for record in page.records}
+        self.pages = page.token
+        self.since = self.since if self.pages else self.next_since
+
+    @rule()
+    def a_harvester_misses_nothing(self):
+        self.archive.work()
+        for _ in range(2):  # The list that it is part-way through, and then what has changed.
+            self.harvest_one_page()
+            while self.pages:
+                self.harvest_one_page()
+        assert {key: dc for key, dc in self.copy.items() if dc} == self.archive.catalog()
+        titles = {version.curated or version.title for version in self.shown(1)}
+        assert self.archive.documents().keys() == titles
+        texts = " ".join(version.text for version in self.versions) or "none"
+        assert self.archive.api("search", q=texts, match="any")["total"] == len(self.shown(0))
+
+    @invariant()
+    def what_is_withdrawn_is_gone_everywhere(self):
+        archive, listed, read = self.archive, self.shown(1), self.shown(0)
+        allowed = {v.curated or v.title for v in listed} | {
+            w for v in read for w in (v.title, v.text)
+        }
+        withdrawn = [word for word in self.words if word not in allowed]
+        search = archive.api("search", limit=100)
+        answers = [
+            *(page.body.decode() for page in archive.pages()),
+            str(search),
+            str(archive.api("query", q="SELECT title, description FROM documents")),
+            *(archive.payload(url).text for url in URLS),
+        ]
+        assert [word for word in withdrawn if word in " ".join(answers)] == []
+        assert search["total"] <= len(listed)
+        if withdrawn:
+            assert archive.api("search", q=" ".join(withdrawn[-30:]), match="any")["total"] == 0
+        hosts = {version.url.partition("/")[0] for version in listed}
+        assert {one["value"] for one in search["facets"]["site"]} <= hosts
+        for status in archive.send("POST", "status", urls=URLS)["results"]:
+            url = status["url"].removeprefix("http://")
+            times = [t for version in self.versions if version.url == url for t in version.times]
+            assert status["captures"] == sum(self.level_of(url, t) < 3 for t in times)
+
+    def teardown(self):
+        try:
+            self.a_harvester_misses_nothing()
+            assert self.archive.verify(repairs=False).faults == []
+        finally:
+            self.archive.archive.close()
+
+
+@pytest.mark.slow
+def test_promises_1_and_2_hold_whatever_happens(new_archive, monkeypatch):
+    monkeypatch.setattr(jobs, "BATCH_SIZE", 2)
+    runs = os.environ.get("WARCPORT_TEST_RUNS")
+    run_state_machine_as_test(
+        lambda: Machine(new_archive(oai_page_size=3)),
+        settings=settings(
+            max_examples=int(runs or 6),
+            stateful_step_count=30,
+            derandomize=not runs,
+            database=None,
+            deadline=None,
+            suppress_health_check=list(HealthCheck),
+        ),
+    )
