@@ -5,11 +5,10 @@ import re
 from itertools import accumulate
 from typing import Any
 
-from sqlglot import exp
+from sqlglot import TokenType, exp
 from sqlglot.dialects.sqlite import SQLite
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.parsers.sqlite import SQLiteParser
-from sqlglot.tokens import TokenType
 
 from warcport_schemas.errors import InvalidInput
 from warcport_schemas.fields import name_key

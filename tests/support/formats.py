@@ -1,0 +1,70 @@
+"""Archives as each format stores them. Run as a module, this makes the one of today's format."""
+
+import hashlib
+import json
+import shutil
+import tarfile
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+
+from tests.support import repositories
+from tests.support.archives import LocalArchive
+from tests.support.warcs import markup, response, revisit, sha1, write
+from warcport_cli.sample.build import build_sample
+from warcport_index.catalog.format import FORMAT
+from warcport_schemas.times import parse_span
+
+FOLDER = Path(__file__).parents[1] / "formats"
+#: Nothing in the sample changes with time between its making and this.
+NOW = parse_span("2040").start
+_LISTS = "rules", "refusals", "requests", "edits", "log", "field-sets"
+
+
+def answers_of(archive, token):
+    """What an upgrade must keep. Fields that later versions add are none of its business."""
+    staff = archive.client_at("198.51.100.1", token)
+    urls = sorted({line.split()[2] for line in _cdx(staff)})
+    return {
+        "records": {r.identifier: [r.datestamp, r.sets, r.dc] for r in archive.harvest()},
+        "captures": _cdx(staff),
+        "payloads": {url: hashlib.sha256(staff.payload(url).content).hexdigest() for url in urls},
+        "states": {url: archive.status(url) for url in [*urls, "gone.example", "no.example"]},
+        "found": sorted(archive.found("otter OR 図書館 OR partner", limit=100)),
+        "courses": archive.api("query", q="SELECT url, room FROM course ORDER BY url")["rows"],
+        **{name: staff.api(name) for name in _LISTS},
+    }
+
+
+def _cdx(staff):
+    fields = "urlkey,timestamp,url,mime,status,digest"
+    return staff.get("/cdx", url="*.example", output="text", fl=fields).text.splitlines()
+
+
+def _make():
+    token = build_sample(Path("archive"), Path())
+    archive = LocalArchive(Path("archive"))
+    archive.now = parse_span("2039").start
+    moved = markup("Moved", "A revisit needs this.")
+    later = revisit("http://heir.example/", "2021-01-01T00:00:00Z", sha1(moved))
+    archive.ingest(write(Path("more.warc"), [response("http://gone.example/", moved), later]))
+    archive.delete("gone.example")
+    archive.curator.upload("edits", markup("Redacted"), url="heir.example", reason="A sample.")
+    archive.curator.upload("corrections/import", "record,creator\nsite:heir.example,The Trust")
+    archive.curator.send("POST", "refusals", url="no.example", scope="host")
+    with repositories.scripted_repository(archive) as partner:
+        partner.add()
+        partner.sync(repositories.listing("partner"))
+    archive.work()
+    archive.now = NOW
+    expected = {"token": token, "answers": answers_of(archive, token)}
+    archive.archive.close()
+    shutil.rmtree("archive/locks")
+    with tarfile.open(FOLDER / f"{FORMAT}.tar.xz", "w:xz") as packed:
+        packed.add("archive", filter=lambda one: one.replace(uid=0, gid=0, uname="", gname=""))
+    (FOLDER / f"{FORMAT}.json").write_text(json.dumps(expected, ensure_ascii=False) + "\n")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        _make()
