@@ -31,5 +31,6 @@ def test_an_archive_of_each_format_opens_whole(tmp_path, number):
         assert as_far_as(answers, stored["answers"]) == stored["answers"]
         assert answers["records"].keys() == stored["answers"]["records"].keys()
         assert archive.verify(repairs=False).faults == []
+        archive.curator = archive.client_at("198.51.100.1", stored["token"])
         archive.delete("rivertrust.example/otters")
         assert archive.verify(repairs=False).faults == []

@@ -1,7 +1,10 @@
 """Who is asking, whether they may use a route, and whether they have asked too often."""
 
 import math
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from wsgiref.types import WSGIEnvironment
 
 from flask import Flask, current_app, request
@@ -20,6 +23,10 @@ from warcport_server.session_cookie import session_secret
 _CALLER = "warcport.caller"
 _FORM_LIMIT = "warcport.form_limit"
 _SIGN_IN_LIMIT = "warcport.sign_in_limit"
+_SCANS = "warcport.scans"
+#: Half of a process's threads, so that slow queries cannot keep all others waiting.
+_MAX_SCANS = 2
+_SCAN_PATIENCE_S = 0.5
 _PUBLIC = Caller(Audience.PUBLIC)
 _IN_THE_ROOM = Caller(Audience.READING_ROOM)
 
@@ -29,6 +36,7 @@ def admit_callers(app: Flask, archive: Archive, alike_for_all: set[str]) -> None
     settings, folder = archive.settings, archive.lock_folder
     limit = RateLimit(folder / "requests", settings.rate_limit_per_minute, 60)
     app.extensions[_FORM_LIMIT] = RateLimit(folder / "forms", settings.form_limit_per_hour, 3600)
+    app.extensions[_SCANS] = threading.Semaphore(_MAX_SCANS)
     attempts = settings.sign_in_limit_per_hour
     app.extensions[_SIGN_IN_LIMIT] = RateLimit(folder / "sign-ins", attempts, 3600)
 
@@ -71,6 +79,18 @@ def count_as_form() -> None:
 
 def count_as_sign_in() -> None:
     _count(current_app.extensions[_SIGN_IN_LIMIT], request.environ)
+
+
+@contextmanager
+def turn_to_scan() -> Iterator[None]:
+    """Around a structured query, which may read for as long as `query_seconds`."""
+    turns: threading.Semaphore = current_app.extensions[_SCANS]
+    if not turns.acquire(timeout=_SCAN_PATIENCE_S):
+        raise TooManyRequests("Other queries are being answered. Try again soon.", retry_after=5)
+    try:
+        yield
+    finally:
+        turns.release()
 
 
 def _identify(archive: Archive, environ: WSGIEnvironment) -> Caller | None:

@@ -3,15 +3,18 @@
 import itertools
 import os
 import signal
+import sqlite3
 import subprocess
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 import sqlalchemy as sa
 
 from tests.support.archives import LocalArchive, eventually
-from tests.support.warcs import markup, page, response, revisit, sha1, write
+from tests.support.warcs import markup, page, response, revisit, sha1, site, write
+from warcport_index.catalog import sqlite
+from warcport_schemas.errors import ArchiveError
 
 RECORDS = [
     revisit("http://b.example/", "2021-01-01T00:00:00Z", sha1(markup("Shared", "both"))),
@@ -111,3 +114,36 @@ def test_two_ingests_of_one_file_at_once_add_it_once(warcport, tmp_path):
     assert other.wait(120) == 0
     assert warcport.json("status", "a.example", "--scope", "host")[0]["captures"] == 750
     assert warcport.json("search", "page")["total"] == 1500
+
+
+@pytest.mark.slow
+@pytest.mark.embedded
+def test_commands_that_start_together_all_finish(warcport, tmp_path):
+    warcport("ingest", write(tmp_path / "first.warc", RECORDS))
+    commands = [
+        f"ingest {write(tmp_path / 'more.warc', site('c.example', 50))}",
+        "restrict add c.example/1 --access hidden",
+        "delete a.example --yes --reason Why",
+        *("reindex", "republish", "backup copy", "verify --dry-run"),
+    ]
+    started = [warcport.start(*one.split(), stderr=subprocess.PIPE, text=True) for one in commands]
+    for process in started:
+        errors = process.communicate(timeout=300)[1]
+        assert process.returncode == 0, errors
+    assert warcport.json("verify", "--dry-run")["faults"] == []
+    assert warcport.json("search", "text")["total"] == 49
+
+
+@pytest.mark.embedded
+def test_another_program_that_holds_the_catalog_is_named(new_archive, monkeypatch):
+    monkeypatch.setattr(sqlite, "_PRAGMAS", ["busy_timeout = 10"])
+    archive = new_archive()
+    with closing(sqlite3.connect(archive.folder / sqlite.FILE)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        for change in (
+            lambda: archive.restrict("a.example", "hidden"),
+            archive.archive.catalog.scrub,
+        ):
+            with pytest.raises(ArchiveError, match="a program other than warcport"):
+                change()
+        assert archive.status("a.example")["state"] == "not_collected"

@@ -4,6 +4,9 @@ import itertools
 import json
 import re
 import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -194,3 +197,22 @@ def test_no_query_tells_apart_two_archives_that_differ_in_a_restricted_field(new
         told["public"].append((at_once, [rows(archive, query) for query in queries]))
     assert told["public"][0] == told["public"][1]
     assert told["staff"][0] != told["staff"][1]
+
+
+@pytest.mark.embedded
+def test_slow_queries_leave_threads_for_other_routes(new_archive, monkeypatch):
+    def slowly(*arguments):
+        running.release()
+        assert done.wait(60)
+        return answer_query(*arguments)
+
+    monkeypatch.setattr("warcport_server.api.queries.answer_query", slowly)
+    client, running, done = new_archive(), threading.Semaphore(0), threading.Event()
+    ask = partial(client.http.get, "/api/v1/query?q=SELECT id FROM documents")
+    with ThreadPoolExecutor() as pool:
+        slow = [pool.submit(ask) for _ in range(2)]
+        assert all(running.acquire(timeout=60) for _ in slow)
+        third = ask()
+        done.set()
+    assert (third.status_code, third.headers["retry-after"]) == (429, "5")
+    assert [one.result().status_code for one in slow] == [200, 200] == [ask().status_code] * 2

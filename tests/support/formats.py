@@ -61,7 +61,7 @@ def _make():
     archive.archive.close()
     shutil.rmtree("archive/locks")
     with tarfile.open(FOLDER / f"{FORMAT}.tar.xz", "w:xz") as packed:
-        packed.add("archive", filter=lambda one: one.replace(uid=0, gid=0, uname="", gname=""))
+        packed.add("archive", filter=lambda one: one.replace(uname="", gname="", deep=False))
     (FOLDER / f"{FORMAT}.json").write_text(json.dumps(expected, ensure_ascii=False) + "\n")
 
 

@@ -22,6 +22,7 @@ FILE = "catalog.sqlite"
 MOVED = "moved to"
 
 _ERRORS = sqlite3.DatabaseError, sa.exc.DatabaseError
+_BUSY = "a program other than warcport has been writing to it for a minute"
 _CHECKPOINT_TRIES = 100
 _PATIENCE = "busy_timeout = 60000"
 _PRAGMAS = (
@@ -138,7 +139,8 @@ class SqliteCatalog(Catalog):
                 return
             cause = "another program goes on reading it"
         except sa.exc.OperationalError as error:
-            cause = f"{error.orig} (it needs twice its own size free)"
+            is_busy = _code_of(error) == sqlite3.SQLITE_BUSY
+            cause = _BUSY if is_busy else f"{error.orig} (it needs twice its own size free)"
         raise ArchiveError(
             f"Deleted text is still in {self.name}, which cannot be rewritten: {cause}. Put that "
             "right, then run `warcport work --once`."
@@ -168,14 +170,13 @@ class SqliteCatalog(Catalog):
 
     def _explained(self, error: Exception, action: str) -> Exception:
         """An error that is our own fault stays as it is."""
-        cause = getattr(error, "orig", error)
-        code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+        cause, code = getattr(error, "orig", error), _code_of(error)
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             return CatalogDamaged(
                 f"{self.name} is damaged: {cause}. Put a backup back with `warcport restore`."
             )
         if code == sqlite3.SQLITE_BUSY:
-            cause = "a program other than warcport has kept it locked for a minute"
+            cause = _BUSY
         elif not isinstance(cause, sqlite3.OperationalError):
             return error
         return CatalogUnavailable(
@@ -190,6 +191,10 @@ class SqliteCatalog(Catalog):
             raise CatalogUnavailable(
                 f"This catalog has moved to {tx.state[MOVED]}. Start again with database_url set."
             )
+
+
+def _code_of(error: Exception) -> int:
+    return getattr(getattr(error, "orig", error), "sqlite_errorcode", 0) & 0xFF
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

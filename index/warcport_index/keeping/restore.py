@@ -145,7 +145,8 @@ class Restore:
 
     def _is_placed(self, manifest: Manifest | None, settings: Settings) -> bool:
         """Whether a restore that was stopped has got that far."""
-        if not (settings.database_url or (self.folder / FILE).exists()):
+        is_in_folder = (self.folder / FILE).exists() and not (self.folder / MARKER_FILE).exists()
+        if not (settings.database_url or is_in_folder):
             return False
         with closing(catalog_for(self.folder, settings.database_url, self.clock)) as catalog:
             catalog.is_restorer = True

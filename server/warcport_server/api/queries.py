@@ -17,7 +17,7 @@ from warcport_schemas.errors import InvalidInput
 from warcport_schemas.spreadsheets import write_table
 from warcport_schemas.structured.api import QueryBody, QueryRows, QueryTables, QueryText
 from warcport_schemas.structured.statement import parse_statement
-from warcport_server.admission import current_caller
+from warcport_server.admission import current_caller, turn_to_scan
 from warcport_server.api.answers import Reply, answer
 from warcport_server.api.blueprint import Blueprint
 from warcport_server.context import current_archive, current_imprint
@@ -37,7 +37,8 @@ def get_query(q: str, format: str, cursor: str | None = None) -> Response:
     It takes one SELECT from `documents`, or from a class's table. `/api/v1/tables` lists those.
     """
     imprint, audience = current_imprint(), current_caller().audience
-    found = answer_query(current_archive(), parse_statement(q), audience, imprint, cursor)
+    with turn_to_scan():
+        found = answer_query(current_archive(), parse_statement(q), audience, imprint, cursor)
     if format == "json":
         return jsonify(found)
     write_table(found["columns"], as_plain_rows(found), file := io.StringIO(newline=""))

@@ -14,7 +14,7 @@ from warcport_schemas.errors import InvalidInput
 from warcport_schemas.fields import DOCUMENTS, name_key
 from warcport_schemas.structured.sql import quoted_name, quoted_text
 from warcport_schemas.structured.statement import parse_statement
-from warcport_server.admission import current_caller
+from warcport_server.admission import current_caller, turn_to_scan
 from warcport_server.context import current_archive, current_imprint
 from warcport_server.pages.forms import attempt, kept, typed
 from warcport_server.pages.layout import page
@@ -49,7 +49,8 @@ def form() -> ResponseReturnValue:
         with attempt():
             sql = typed("sql") if "sql" in request.args else _written(table)
             asked = parse_statement(sql), current_caller().audience, imprint
-            answer = answer_query(archive, *asked, request.args.get("cursor"), _ROWS_A_PAGE)
+            with turn_to_scan():
+                answer = answer_query(archive, *asked, request.args.get("cursor"), _ROWS_A_PAGE)
     filled = [n for n in range(_MAX_CONDITIONS) if kept(f"value{n}").strip()]
     own = [(name, name) for name in table.field_set.names]
     usual = [(name, word("element", name)) for name in _OFFERED if name not in dict(own)]

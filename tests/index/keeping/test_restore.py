@@ -285,3 +285,30 @@ def test_backups_taken_while_a_server_deletes_are_each_whole(warcport, tmp_path)
         assert "harvest in full" in trial("restore", f"backup{n}", "--trial").stderr
         assert trial("verify").stdout.endswith("The archive is whole.\n")
         assert trial.json("status", "a.example", "--scope", "host")[0]["captures"] == 40 - removed
+
+
+def test_from_servers_to_a_trial_and_back_to_servers(tmp_path, new_backend, bucket, held):
+    def on_servers(name, prefix):
+        store = {"store_url": f"{bucket.url}/{prefix}", "s3_endpoint_url": bucket.endpoint_url}
+        warcport = Warcport(tmp_path / name, **new_backend(), **store)
+        warcport.env |= bucket.environ
+        return warcport
+
+    first = on_servers("first", "old")
+    first("ingest", write(tmp_path / "crawl.warc.gz", held))
+    first("backup", "monday")
+    first("delete", "a.example", "--scope", "host", "--yes", "--reason", "Why")
+    assert first.json("verify")["warnings"] == []
+    assert "Set database_url to an empty" in first("restore", "monday", exits=1).stderr
+    trial, second = Warcport(tmp_path / "trial"), on_servers("second", "new")
+    trial("restore", "monday", "--trial")
+    journal = first.folder.rename(tmp_path / "lost") / "journal.jsonl"
+    second("restore", "monday", "--journal", journal)
+    for restored in (trial, second):
+        assert restored.json("verify")["checked"]["captures"] == 4
+        assert restored.json("status", "a.example")[0]["state"] == "removed"
+    del second.env["WARCPORT_DATABASE_URL"]
+    second("backup", "tuesday", exits=1)
+    second("restore", "monday")
+    assert second.json("status", "a.example")[0]["state"] == "removed"
+    assert len(bucket.files.find(f"{bucket.url}/new")) == 2
