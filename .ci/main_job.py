@@ -1,4 +1,4 @@
-"""The main job, against the installed `warcport`: serve a WARC, harvest it, look it up."""
+"""The main job, against the installed `warcport`: serve a WARC, harvest it, look it up, restore it."""
 
 import json
 import re
@@ -9,8 +9,14 @@ from urllib.request import ProxyHandler, build_opener
 from xml.etree import ElementTree
 
 warc, archive = sys.argv[1:]
-command = [Path(sys.executable).with_name("warcport"), "serve", warc, "--archive", archive]
-with subprocess.Popen([*command, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+command = [Path(sys.executable).with_name("warcport"), "--archive", archive]
+
+
+def run(*arguments):
+    return subprocess.run([*command, *arguments], stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+with subprocess.Popen([*command, "serve", warc, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
     try:
         address = next(m[0] for line in server.stdout if (m := re.search(r"http://\S+", line)))
 
@@ -27,6 +33,14 @@ with subprocess.Popen([*command, "--port", "0"], stdout=subprocess.PIPE, text=Tr
         assert json.loads(get("/api/v1/restrictions?url=www.iana.org"))["allowed"]
         assert json.loads(get("/api/v1/search?q=root+zone"))["hits"]
         assert b"SwaggerUIBundle" in get("/api/docs/swagger-ui-bundle.js")
+        assert "検索" in get("/?lang=ja").decode()
+        assert b"root" in get("/search?q=root+zone")
+        assert json.loads(get("/api/v1/query?q=SELECT+title+FROM+documents"))["rows"]
+        run("backup", f"{archive}-copy")
+        run("delete", "www.iana.org/about", "--reason", "A test.", "--yes")
     finally:
         server.terminate()
+run("restore", f"{archive}-copy")
+assert "removed" in run("status", "www.iana.org/about")
+assert "is whole" in run("verify")
 sys.stdout.write(f"{sys.prefix}: the main job works, with {len(titles)} records\n")
