@@ -13,10 +13,14 @@ command = [Path(sys.executable).with_name("warcport"), "--archive", archive]
 
 
 def run(*arguments):
-    return subprocess.run([*command, *arguments], stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(
+        [*command, *arguments], stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
-with subprocess.Popen([*command, "serve", warc, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+with subprocess.Popen(
+    [*command, "serve", warc, "--port", "0"], stdout=subprocess.PIPE, text=True
+) as server:
     try:
         address = next(m[0] for line in server.stdout if (m := re.search(r"http://\S+", line)))
 

@@ -39,6 +39,7 @@ def run(scratch, options):
     token = warcport.json("token", "add", "load", "--role", "curator")["token"]
     with warcport.serve(workers=2) as server, ThreadPoolExecutor(CLIENTS + 2) as pool:
         server.http.headers["Authorization"] = f"Bearer {token}"
+        time.sleep(5)  # Otherwise the process that starts first gets every connection.
         load = _Load(urlsplit(server.address).port, time.monotonic() + seconds)
         ingested = pool.submit(load.ingest, warcport, scratch)
         ruled = pool.submit(load.change_rules, server)

@@ -12,8 +12,11 @@ from warcport_harvest.learn.queue import train_until
 from warcport_harvest.partners.schedule import sync_on_schedule
 from warcport_index.archive import Archive, read_settings
 from warcport_index.logs import configure_logs
+from warcport_index.tuning import release_memory
 from warcport_index.work.erasing import work_and_erase_until
 from warcport_schemas.errors import ArchiveError
+
+_RELEASE_S = 5
 
 
 def work_in_background(archive: Archive, stop: threading.Event) -> None:
@@ -21,7 +24,13 @@ def work_in_background(archive: Archive, stop: threading.Event) -> None:
     threading.Thread(target=sync_on_schedule, args=(archive, stop), daemon=True).start()
     threading.Thread(target=learn_until, args=(archive, stop), daemon=True).start()
     threading.Thread(target=train_until, args=(archive, stop), daemon=True).start()
+    threading.Thread(target=_release_until, args=(stop,), daemon=True).start()
     work_and_erase_until(archive, stop)
+
+
+def _release_until(stop: threading.Event) -> None:
+    while not stop.wait(_RELEASE_S):
+        release_memory()
 
 
 def _work_for_parent(folder: Path, parent: int) -> None:

@@ -23,6 +23,14 @@ def tune_memory() -> None:
     bytes(16 * 2**20)
 
 
+def release_memory() -> None:
+    """Give back what glibc keeps of each thread's freed memory, such as that of a large merge."""
+    import ctypes
+
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 def stay_on_core(core: int) -> None:
     """Threads that take turns at the GIL do so far faster on one core than across two."""
     if sys.platform == "linux":
