@@ -1,4 +1,4 @@
-"""The main job, against the installed `warcport`: serve a WARC, harvest it, look it up, restore it."""
+"""The main job, against the installed `warcport`: serve a WARC, harvest, look up, restore."""
 
 import json
 import re

@@ -96,9 +96,8 @@ class Archive:
     def _check_creation(self, is_wanted: bool) -> None:
         if self.catalog.is_shared:
             check_unused(self.folder, self.catalog)
-        if (
-            journal := journal_path(self.folder, self.settings)
-        ).exists() and not self.catalog.exists():
+        journal = journal_path(self.folder, self.settings)
+        if journal.exists() and not self.catalog.exists():  # Another process may just have made it.
             raise ArchiveError(
                 f"There is a journal, {journal}, but no catalog in {self.catalog.name}. Put a "
                 "backup back with `warcport restore`, or move the journal away to start afresh."

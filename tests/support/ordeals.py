@@ -36,7 +36,11 @@ COMMANDS = {
     "backup": ("backup copy", _DELETE, "backup copy"),
     "restore": ("backup copy", _DELETE, "restrict add c.example/1 --access closed", "restore copy"),
 }
-_CAUSES = {Fault.DISK_FULL: "space|full|I/O error", Fault.IO_ERROR: "Input/output|I/O error"}
+#: SQLite says "I/O error" for some of both, and Tantivy's threads pass on only "io::Error".
+_CAUSES = {
+    Fault.DISK_FULL: "No space|is full|I/O error|io::Error",
+    Fault.IO_ERROR: "Input/output|I/O error|io::Error",
+}
 
 
 def _partner_page(asked):

@@ -37,12 +37,16 @@ def bring_up_to_date(connection: sa.Connection, repository_identifier: str, now:
     command.upgrade(config, "head")
     if is_new:
         facts = {
-            "archive_id": secrets.token_hex(6),
+            "archive_id": new_archive_id(),
             "repository_identifier": repository_identifier,
             "created_at": now,
             "policy": "",
         }
         connection.execute(state.insert(), [{"name": k, "value": str(v)} for k, v in facts.items()])
+
+
+def new_archive_id() -> str:
+    return secrets.token_hex(6)
 
 
 def _format_of(connection: sa.Connection) -> int:

@@ -13,9 +13,11 @@ from warcport_index.audit.events import Event, Head, Subject, log
 from warcport_index.audit.listing import EventFilter, event_rows
 from warcport_index.catalog.choice import MARKER_FILE, catalog_for
 from warcport_index.catalog.database import RESTORING
+from warcport_index.catalog.format import new_archive_id
 from warcport_index.catalog.search_indexes import Indexes, save_indexes
 from warcport_index.catalog.sqlite import FILE
 from warcport_index.catalog.tables import sessions, warcs
+from warcport_index.catalog.transaction import Reading
 from warcport_index.crawls.spools import FOLDER as SPOOLS
 from warcport_index.files import copy_whole
 from warcport_index.keeping.backup import Progress
@@ -127,10 +129,8 @@ class Restore:
             if self.journal:
                 raise InvalidInput("Give --journal or --without-journal, not both.")
             return None
-        places = [
-            journal_path(self.folder, settings),
-            *([Path(manifest.journal)] if manifest else []),
-        ]
+        places = [] if self.is_trial else [journal_path(self.folder, settings)]
+        places += [Path(manifest.journal)] if manifest else []
         journal = self.journal or next((path for path in places if path.exists()), places[-1])
         if last_head(journal) is None:
             raise ArchiveError(
@@ -176,12 +176,15 @@ class Restore:
             facts = {"backup": report.backup_of, "journal": journal is not None}
             log(tx, self.actor, Event(Subject.ARCHIVE, archive.id, "restored", facts))
         own = archive.journal.path
-        if own.exists() and not (journal and own.samefile(journal)):
+        if own.exists() and (self.is_trial or not (journal and own.samefile(journal))):
             set_aside(own, aside / own.name)
-        if journal and not own.exists():
-            copy_whole(journal, own)
-        archive.journal.catch_up(missed.after if journal else None)
+        if not self.is_trial:
+            if journal and not own.exists():
+                copy_whole(journal, own)
+            archive.journal.catch_up(missed.after if journal else None)
         with archive.catalog.writing() as tx:
+            if self.is_trial:  # So that the real archive's journal and servers refuse it.
+                tx.set_state("archive_id", new_archive_id())
             tx.drop_state(RESTORING)
 
     def _begin(self, archive: Archive, journal: Path | None) -> Missed:
@@ -191,16 +194,26 @@ class Restore:
                 check_owner(journal, archive.id)
                 missed = missed_by(tx, journal)
             if RESTORING not in tx.state:
-                restores = event_rows(tx, EventFilter("archive.restored"), missed.after.id)
-                if journal and any(restores):
-                    raise ArchiveError(
-                        f"This catalog has been restored since {journal} was last written. Move "
-                        "that file away, and a new journal is made from the log."
-                    )
+                if journal:
+                    _check_is_behind(tx, journal, missed.after)
                 tx.set_state(RESTORING, "{}")
             save_indexes(tx, Indexes(None, None))  # Any that is there has other changes.
             tx.run(sessions.delete())
         return missed
+
+
+def _check_is_behind(tx: Reading, journal: Path, shared: Head) -> None:
+    if any(event_rows(tx, EventFilter("archive.restored"), shared.id)):
+        raise ArchiveError(
+            f"This catalog has been restored since {journal} was last written. Move that file "
+            "away, and a new journal is made from the log."
+        )
+    if shared == last_head(journal):
+        raise ArchiveError(
+            "The catalog lacks nothing that the journal has. Name a backup to restore. If you have "
+            "put the catalog back yourself, run `warcport republish` and `warcport reindex "
+            "--afresh`, and tell partners to harvest in full."
+        )
 
 
 def _shared_by(settings: Settings) -> list[str]:

@@ -166,6 +166,8 @@ def test_a_catalog_that_was_put_back_by_hand_is_not_served(archive, restore, tmp
     assert "has been put back from a copy" in archive.verify().faults[0].message
     assert restore(None).replayed == {"rule": 1}
     assert public_view(archive) == expected
+    with pytest.raises(ArchiveError, match="Name a backup"):
+        restore(None)
 
 
 @pytest.mark.embedded
@@ -210,6 +212,8 @@ def test_a_trial_keeps_away_from_the_real_journal(new_archive, tmp_path):
         Restore(tmp_path / "new", backup, "test", is_trial=True, environ=environ).run()
     report = Restore(tmp_path / "new", backup, "test", is_trial=True, environ={}).run()
     assert (report.replayed, journal.read_bytes()) == ({"rule": 1}, before)
+    with pytest.raises(ArchiveError, match="journal of another archive"):
+        LocalArchive(tmp_path / "new", journal_file=journal)
 
 
 @pytest.mark.embedded
