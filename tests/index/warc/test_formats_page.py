@@ -6,7 +6,7 @@ from warcport_index.warc.defects import Defect
 
 def test_the_docs_list_exactly_the_defects_that_are_reported():
     page = (Path(__file__).parents[3] / "docs/formats.md").read_text()
-    _, lost, tolerated, _ = re.split(r"## (?:Errors|Tolerated defects|Fixed limits)\n", page)
+    _, lost, tolerated, _ = re.split(r"## (?:Errors|Tolerated defects|Limits)\n", page)
     for table, is_error in ((lost, True), (tolerated, False)):
         listed = set(re.findall(r"^\| `([a-z0-9-]+)` \|", table, re.MULTILINE))
         assert listed == {defect.label for defect in Defect if defect.is_error == is_error}
