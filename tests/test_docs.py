@@ -67,7 +67,7 @@ def test_openapi_yaml_is_what_the_app_generates():
 
 
 def test_links_between_pages_lead_somewhere():
-    for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+    for path in (*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")):
         for target in re.findall(r"\]\(([^):#]+)[#)]", path.read_text()):
             assert (path.parent / target).exists(), f"{path.name}: {target}"
 

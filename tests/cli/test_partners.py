@@ -29,6 +29,7 @@ def copy_at(server):
 
 
 @pytest.mark.slow
+@pytest.mark.embedded
 def test_the_copy_ends_as_exactly_the_public_records(warcport, tmp_path):
     river = Warcport(tmp_path / "river", oai_page_size=3, repository_identifier="river.example")
     token = river.json("token", "add", "curator", "--role", "curator")["token"]

@@ -92,6 +92,7 @@ def large_crawl(path):
 
 
 @pytest.mark.slow
+@pytest.mark.embedded
 def test_a_killed_ingest_resumes(warcport, archive, tmp_path):
     path = large_crawl(tmp_path / "crawl.warc")
     archive.ingest(path, workers=2)

@@ -42,6 +42,7 @@ def in_every_order(new_archive):
         {"fields": {"WARC-Refers-To": "<urn:uuid:original>"}},
     ],
 )
+@pytest.mark.embedded
 def test_a_revisit_of_another_url_has_the_same_bytes_and_its_own_date(in_every_order, clues):
     original = response(URL, A, year(2020), fields={"WARC-Record-ID": "<urn:uuid:original>"})
     for archive in in_every_order(original, revisit(OTHER, year(2021), **clues)):
@@ -50,6 +51,7 @@ def test_a_revisit_of_another_url_has_the_same_bytes_and_its_own_date(in_every_o
         assert {hit["url"]: hit["captured"] for hit in hits} == {URL: year(2020), OTHER: year(2021)}
 
 
+@pytest.mark.embedded
 def test_not_modified_resolves_to_the_200_and_never_to_an_empty_file(in_every_order):
     empty = response("http://a.example/empty.txt", b"", year(2020), content_type="text/plain")
     for archive in in_every_order(empty, response(URL, A, year(2020)), unchanged(2021)):
@@ -65,6 +67,7 @@ def test_not_modified_follows_the_last_version_before_it(in_every_order):
         assert archive.found("", **{"from": "2022"}) == ["B"]
 
 
+@pytest.mark.embedded
 def test_not_modified_after_a_version_that_is_missing_stays_unresolved(in_every_order):
     records = response(URL, A, year(2020)), revisit(URL, year(2021), sha1(B)), unchanged(2022)
     for archive in in_every_order(*records):
@@ -110,6 +113,7 @@ def test_rules_match_a_revisit_by_its_own_url_and_date(archive):
     assert (archive.payload(URL).status_code, archive.payload(OTHER).status_code) == (404, 200)
 
 
+@pytest.mark.embedded
 def test_a_digest_alone_lends_no_headers_from_another_url(in_every_order):
     holders = response(URL, A), response("http://a.example/gone", A, status=404)
     for archive in in_every_order(*holders, revisit(OTHER, year(2021), sha1(A), status=None)):

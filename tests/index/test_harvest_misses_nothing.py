@@ -125,6 +125,7 @@ def test_a_rule_that_ends_before_the_worker_gets_to_it(archive):
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.slow
+@pytest.mark.embedded
 def test_whatever_happens_between_batches_and_pages(new_archive, monkeypatch, seed):
     """The harvester and the archive both end like one that only ever had the final rules."""
     monkeypatch.setattr(jobs, "BATCH_SIZE", 2)
@@ -194,6 +195,7 @@ def test_republishing_restamps_everything(archive):
 
 
 @pytest.mark.slow
+@pytest.mark.embedded
 def test_the_servers_own_worker_ends_an_embargo(warcport, tmp_path):
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     warcport("restrict", "add", "--scope", "all", "--access", "closed", "--embargo", "8s")

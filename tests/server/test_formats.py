@@ -158,6 +158,7 @@ def test_a_portal_can_federate_the_search_from_the_description_alone(new_archive
 
 
 @pytest.mark.slow
+@pytest.mark.embedded
 def test_export_writes_exactly_a_collections_public_records(warcport, tmp_path):
     others = [
         page(f"http://b.example/{access}", access, "Markedtext")

@@ -187,6 +187,7 @@ def test_the_list_size_keeps_ahead_of_a_list_that_grows(new_archive):
 
 
 @pytest.mark.slow
+@pytest.mark.embedded
 def test_ten_thousand_and_one_records_come_exactly_once(archive):
     archive.add(*pages(10_001), workers=2)
     listing = list(archive.pages("ListIdentifiers", set="level:document"))

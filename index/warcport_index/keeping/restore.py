@@ -29,6 +29,7 @@ from warcport_index.keeping.replay import Missed, missed_by, replay
 from warcport_index.keeping.snapshots import Manifest, read_manifest
 from warcport_index.locks import lock_file, try_lock
 from warcport_index.warc.shelves import MADE_HERE, is_made_here
+from warcport_index.warc.volume import FileRange
 from warcport_index.work.erasing import finish_erasing
 from warcport_index.work.worker import finish_work
 from warcport_schemas.errors import ArchiveError, InvalidInput
@@ -242,7 +243,12 @@ def _take_stock(archive: Archive, aside: Path, report: RestoreReport) -> None:
             archive.shelves.discard(name)
         elif isinstance(where, Path):
             set_aside(where, aside / (MADE_HERE if is_made_here(name) else "warcs") / where.name)
-        elif not is_made_here(name):
+        elif is_made_here(name):  # In a bucket, no deletion would reach it and nobody would see it.
+            (aside / MADE_HERE).mkdir(parents=True, exist_ok=True)
+            with FileRange(where, 0, where.size() or 0) as file:
+                (aside / name).write_bytes(b"".join(file.chunks()))
+            archive.shelves.discard(name)
+        else:
             report.to_ingest.append(str(where))
     for kind in ("warcs", SPOOLS):  # An earlier run that was stopped may have set some aside.
         report.to_ingest += map(str, sorted(archive.folder.glob(f"{SET_ASIDE}/*/{kind}/*.*arc*")))

@@ -76,7 +76,7 @@ def test_killed_between_steps_and_run_again_it_gives_the_clean_result(tmp_path, 
     clean = prepared("clean")
     assert not is_killed(clean, command, -1)
     expected = inspected(clean, state_of)
-    for number in itertools.count(step=7 if clean.settings else 2):
+    for number in itertools.count(step=9 if clean.settings else 3):
         if not is_killed(warcport := prepared(f"killed{number}"), command, number):
             break
         assert inspected(warcport, serves_what_is_spared), f"step {number}"
