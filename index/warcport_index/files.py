@@ -2,7 +2,11 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
+
+#: Told the bytes done and the bytes in all.
+Progress = Callable[[float, int], None]
 
 
 def sync(path: Path) -> None:

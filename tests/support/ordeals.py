@@ -18,7 +18,7 @@ from warcport_schemas.errors import ArchiveError
 
 MARK = "zqxjkwvb"
 _SHARED = markup("Needed", "By a revisit.")
-_HELD = [
+HELD = [
     response("http://a.example/needed", _SHARED),
     page("http://a.example/", "Doomed", MARK),
     revisit("http://b.example/", "2021-01-01T00:00:00Z", sha1(_SHARED)),
@@ -61,7 +61,7 @@ class Ordeal(ExitStack):
         )
         partner = self.enter_context(repositories.scripted_repository(None))
         partner.answers = [_partner_page]
-        write(self._trial / "held.warc.gz", _HELD)
+        write(self._trial / "held.warc.gz", HELD)
         write(self._trial / "more.warc.gz", site("d.example", 5))
         write(
             self._trial / "later.warc",

@@ -1,7 +1,7 @@
 """An ingest: files are stored, cut into ranges, read in parallel and committed in order."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -23,6 +23,7 @@ from warcport_index.archive import Archive
 from warcport_index.audit.events import WORKER
 from warcport_index.catalog.transaction import Reading
 from warcport_index.curation import save_collection
+from warcport_index.files import Progress
 from warcport_index.intake.batch import Batch
 from warcport_index.intake.captures import add_batch, publish_memberships
 from warcport_index.intake.loads import (
@@ -48,9 +49,6 @@ from warcport_schemas.settings import Settings
 RANGE_BYTES = 2 * 2**20
 _RANGES_AHEAD_PER_WORKER = 4
 _FILES_AHEAD = 2
-
-#: Told the bytes done and the bytes in all.
-Progress = Callable[[float, int], None]
 
 
 def ingest(

@@ -1,5 +1,6 @@
 """The catalog's captures against the records in the WARCs."""
 
+import os
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -11,8 +12,8 @@ from warcport_index.archive import Archive
 from warcport_index.catalog.tables import captures, cuts, duplicates, loads, problems, warcs
 from warcport_index.catalog.transaction import KEYS, Reading, Row
 from warcport_index.checks.findings import Findings, listed
+from warcport_index.files import Progress
 from warcport_index.intake.loads import edition_of, volume_of
-from warcport_index.keeping.backup import Progress
 from warcport_index.warc.volume import UnreadableFile
 
 _warc: sa.BindParameter[int] = sa.bindparam("warc")
@@ -43,16 +44,13 @@ def check_captures(
     archive: Archive, findings: Findings, damaged: Collection[str], progress: Progress
 ) -> None:
     with archive.catalog.reading() as tx:
-        whole = [row for row in tx.rows(warcs.select()) if row.size and _name(row) not in damaged]
+        rows = tx.rows(warcs.select())
+    whole = [row for row in rows if row.size and os.fsdecode(row.path) not in damaged]
     done, total = 0, sum(row.size for row in whole)
     for warc in whole:
         if verdict := _compare(archive, warc):
             _report(archive, findings, warc, verdict)
         progress(done := done + warc.size, total)
-
-
-def _name(warc: Row) -> str:
-    return str(warc.path.decode(errors="surrogateescape"))
 
 
 def _compare(archive: Archive, warc: Row) -> _Verdict | None:

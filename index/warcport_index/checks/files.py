@@ -2,7 +2,7 @@
 
 from warcport_index.archive import Archive
 from warcport_index.checks.findings import Findings, listed
-from warcport_index.keeping.backup import Progress
+from warcport_index.files import Progress
 from warcport_index.keeping.kept_files import Kept, fault_of, kept_files, strays
 from warcport_index.warc.shelves import is_in_place, is_made_here
 

@@ -1,7 +1,6 @@
 """A consistent copy of an archive that is in use. Made again, it takes only what is new."""
 
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from warcport_index.catalog.sqlite import FILE
 from warcport_index.catalog.tables import spools, warcs
 from warcport_index.catalog.transaction import Reading
 from warcport_index.crawls.spools import FOLDER as SPOOLS
-from warcport_index.files import copy_whole, sync
+from warcport_index.files import Progress, copy_whole, sync
 from warcport_index.keeping.kept_files import Kept, copy_file, kept_files, source_digest
 from warcport_index.keeping.snapshots import Manifest, read_manifest, take_snapshot
 from warcport_index.locks import lock_file, try_lock
@@ -21,9 +20,6 @@ from warcport_index.removal.new_files import STORE_LEASE
 from warcport_index.warc.shelves import Shelves, is_in_place, size_kept
 from warcport_index.warc.staging import sweep
 from warcport_schemas.errors import ArchiveError, InvalidInput
-
-#: Told the bytes done and the bytes in all.
-Progress = Callable[[int, int], None]
 
 _LOCK = "backup.lock"
 _DRAFTS = "drafts"

@@ -51,11 +51,14 @@ class Journal:
             if (last := journal_file.last_head(self.path)) is not None:
                 check_owner(self.path, self._archive_id)
         except (OSError, DamagedJournal) as error:
-            return self._warn(error)
+            self._warn(error)
+            return
+        last = last or Head(0, "")
         with self._catalog.reading() as tx:
-            self._check_follows(tx, last or Head(0, ""))
-            is_whole = head_of(tx).id == (last.id if last else 0)
-        return None if is_whole else self.keep_up()
+            self._check_follows(tx, last)
+            is_behind = last.id != head_of(tx).id
+        if is_behind:
+            self.keep_up()
 
     def is_current(self) -> bool:
         with self._catalog.reading() as tx:

@@ -10,8 +10,7 @@ from warcport_index.archive import SET_ASIDE, SETTINGS_FILE
 from warcport_index.catalog.choice import MARKER_FILE, catalogs_to_copy
 from warcport_index.catalog.sqlite import FILE, SqliteCatalog
 from warcport_index.crawls.spools import FOLDER as SPOOLS
-from warcport_index.files import copy_whole, sync, write_whole
-from warcport_index.keeping.backup import Progress
+from warcport_index.files import Progress, copy_whole, sync, write_whole
 from warcport_index.keeping.kept_files import copy_file, fault_of, kept_files
 from warcport_index.keeping.snapshots import Snapshot
 from warcport_index.warc.shelves import Shelves, is_in_place

@@ -19,8 +19,7 @@ from warcport_index.catalog.sqlite import FILE
 from warcport_index.catalog.tables import sessions, warcs
 from warcport_index.catalog.transaction import Reading
 from warcport_index.crawls.spools import FOLDER as SPOOLS
-from warcport_index.files import copy_whole
-from warcport_index.keeping.backup import Progress
+from warcport_index.files import Progress, copy_whole
 from warcport_index.keeping.journal import check_owner, journal_path
 from warcport_index.keeping.journal_file import head_in, last_head, read_lines
 from warcport_index.keeping.kept_files import fault_of, kept_files, source_digest, strays

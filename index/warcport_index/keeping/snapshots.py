@@ -4,7 +4,6 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +12,9 @@ from warcport_index.catalog.database import RESTORING, Catalog
 from warcport_index.catalog.format import check_format
 from warcport_index.catalog.sqlite import FILE, SqliteCatalog
 from warcport_index.catalog.tables import schema
-from warcport_index.catalog.transaction import Reading
+from warcport_index.catalog.transaction import Reading, in_parts
 from warcport_index.files import sync
 from warcport_schemas.errors import ArchiveError
-
-_PART_ROWS = 1000
 
 
 class Manifest(NamedTuple):
@@ -70,7 +67,7 @@ def take_snapshot(catalog: Catalog, tx: Reading, folder: Path) -> Snapshot:
             for table in schema.sorted_tables:
                 new.run(table.delete())
                 rows, names = catalog.every_row(tx, table.select()), table.c.keys()
-                while some := list(islice(rows, _PART_ROWS)):
+                for some in in_parts(rows):
                     new.insert(table, [dict(zip(names, row, strict=True)) for row in some])
     return Snapshot(folder / FILE)
 
