@@ -27,6 +27,7 @@ ROUTE_PAGES = (
     "portal.md",
     "console.md",
 )
+USER_PAGES = "for-partners.md", "for-portals.md", "for-scripts.md", "for-curators.md"
 
 
 def page(name):
@@ -35,6 +36,11 @@ def page(name):
 
 def examples(name, start):
     return [line for line in page(name).splitlines() if line.startswith(start)]
+
+
+def anchors_of(path):
+    headings = re.findall(r"(?m)^#+ (.+)", path.read_text().lower())
+    return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
 def commands(group, path="warcport"):
@@ -68,8 +74,10 @@ def test_openapi_yaml_is_what_the_app_generates():
 
 def test_links_between_pages_lead_somewhere():
     for path in (*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")):
-        for target in re.findall(r"\]\(([^):#]+)[#)]", path.read_text()):
-            assert (path.parent / target).exists(), f"{path.name}: {target}"
+        for target, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", path.read_text()):
+            linked = path.parent / target if target else path
+            assert linked.exists(), f"{path.name}: {target}"
+            assert not anchor or anchor in anchors_of(linked), f"{path.name}: {target}#{anchor}"
 
 
 @pytest.mark.slow
@@ -83,7 +91,8 @@ def test_the_example_requests_work_on_the_demo(warcport):
     documented = "http://127.0.0.1:8080"
     with Server(warcport, "demo") as server:
         replies = []
-        for line in (line for name in ROUTE_PAGES for line in examples(name, "curl ")):
+        pages = *ROUTE_PAGES, *USER_PAGES
+        for line in (line for name in pages for line in examples(name, "curl ")):
             command = [*shlex.split(line.replace(documented, server.address)), "--noproxy", "*"]
             done = subprocess.run([*command, "--fail"], capture_output=True, text=True, check=True)
             replies.append(done.stdout.replace(server.address, documented))

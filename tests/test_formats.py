@@ -21,7 +21,8 @@ def as_far_as(found, expected):
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_an_archive_of_each_format_opens_whole(tmp_path, number):
     with tarfile.open(FOLDER / f"{number}.tar.xz") as packed:
-        packed.extractall(tmp_path, filter="data")
+        packed.extraction_filter = getattr(tarfile, "data_filter", None)  # From Python 3.11.4.
+        packed.extractall(tmp_path)
     stored = json.loads((FOLDER / f"{number}.json").read_text())
     archive = LocalArchive(tmp_path / "archive")
     with archive.archive:

@@ -39,7 +39,7 @@ def serve(
     from warcport_server import serving
 
     name = parse_collection_name(collection)
-    listener = serving.claim_address(host, port)
+    listener = serving.bind_address(host, port)
     with open_archive(archive, create=True) as opened:
         if paths:
             report = load_files(opened, paths, name, in_place)
@@ -78,7 +78,7 @@ def demo(
 
     for setting in SHARED_SETTINGS:  # The sample must not get into a real archive.
         os.environ.pop(f"WARCPORT_{setting.upper()}", None)
-    listener = serving.claim_address(host, port)
+    listener = serving.bind_address(host, port)
     address = serving.address_of(listener)
     scratch, owner = Path(tempfile.mkdtemp(prefix="warcport-demo-")), os.getpid()
     try:

@@ -14,10 +14,11 @@ _JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=("
 
 
 class _PerThread(threading.local):
-    """A compressor is dear to set up, and cannot be shared between threads."""
+    """These are dear to set up, and cannot be shared between threads."""
 
     def __init__(self) -> None:
         self.compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+        self.decompressor = zstandard.ZstdDecompressor()
 
 
 _PER_THREAD = _PerThread()
@@ -55,5 +56,5 @@ def unpack_description(packed: str) -> Description:
 
 
 def unpack_text(packed: bytes) -> Text:
-    main, _, other = zstandard.decompress(packed).decode().partition("\0")
+    main, _, other = _PER_THREAD.decompressor.decompress(packed).decode().partition("\0")
     return Text(main, other)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from warcport_index.archive import Archive
-from warcport_index.audit.events import Event, Subject, log
+from warcport_index.audit.events import Event, EventSubject, log
 from warcport_index.catalog.jobs import Task
 from warcport_index.catalog.policy import collection_row
 from warcport_index.catalog.tables import collections
 from warcport_index.catalog.transaction import Reading, Writing
 from warcport_index.records.publishing import publish_summaries
-from warcport_index.work.jobs import add_job, add_sweeps
+from warcport_index.work.new_jobs import add_job, add_sweeps
 from warcport_schemas.collections import Collection
 from warcport_schemas.dublin_core import MAPPING_VERSION
 from warcport_schemas.errors import NoSuchThing
@@ -34,7 +34,7 @@ def save_collection(tx: Writing, actor: str, collection: Collection) -> None:
     tx.run(collections.insert(), **row)
     tx.policy_changed()
     facts = {name: row.pop(name) or None for name in ("default_access", "media", "oai_quality")}
-    log(tx, actor, Event(Subject.COLLECTION, key, "edited" if before else "added", facts, row))
+    log(tx, actor, Event(EventSubject.COLLECTION, key, "edited" if before else "added", facts, row))
     if before is None:
         return
     publish_summaries(tx, [key])

@@ -4,7 +4,7 @@ import secrets
 
 import sqlalchemy as sa
 
-from warcport_index.audit.events import Event, Subject, log
+from warcport_index.audit.events import Event, EventSubject, log
 from warcport_index.catalog.tables import sessions, tokens
 from warcport_index.catalog.transaction import Reading, Writing
 from warcport_index.tokens import digest_of_secret
@@ -30,7 +30,7 @@ def start_session(tx: Writing, token: str) -> str:
     tx.run(sessions.delete().where(sessions.c.ends_at <= tx.now))
     row = {"digest": digest_of_secret(secret), "token_digest": digest}
     tx.run(sessions.insert(), **row, ends_at=tx.now + SESSION_S)
-    log(tx, f"token:{holder.name}", Event(Subject.TOKEN, holder.id, "signed_in"))
+    log(tx, f"token:{holder.name}", Event(EventSubject.TOKEN, holder.id, "signed_in"))
     return secret
 
 

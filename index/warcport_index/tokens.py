@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from warcport_index.audit.events import Event, Subject, log
+from warcport_index.audit.events import Event, EventSubject, log
 from warcport_index.catalog.tables import tokens
 from warcport_index.catalog.transaction import Reading, Writing
 from warcport_schemas.callers import Audience, Caller, Role
@@ -39,7 +39,7 @@ def add_token(tx: Writing, actor: str, name: str, role: Role) -> str:
     secret = PREFIX + secrets.token_hex(24)
     row = {"name": name, "role": role, "digest": digest_of_secret(secret), "created_at": tx.now}
     key = tx.value(tokens.insert().returning(tokens.c.id), **row)
-    log(tx, actor, Event(Subject.TOKEN, key, "added", {"role": role}, {"name": name}))
+    log(tx, actor, Event(EventSubject.TOKEN, key, "added", {"role": role}, {"name": name}))
     return secret
 
 
@@ -47,7 +47,7 @@ def revoke_token(tx: Writing, actor: str, name: str) -> None:
     revoking = tokens.update().where(tokens.c.name == name, _IS_LIVE).values(revoked_at=tx.now)
     if (row := tx.row(revoking.returning(tokens.c.id, tokens.c.role))) is None:
         raise NoSuchThing(f"No token in use is named {name!r}. See `warcport token list`.")
-    log(tx, actor, Event(Subject.TOKEN, row.id, "revoked", {"role": row.role}, {"name": name}))
+    log(tx, actor, Event(EventSubject.TOKEN, row.id, "revoked", {"role": row.role}, {"name": name}))
 
 
 def list_tokens(tx: Reading) -> list[dict[str, Any]]:

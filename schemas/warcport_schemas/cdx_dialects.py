@@ -121,15 +121,15 @@ class _Patterns:
 
     def __init__(self) -> None:
         self._size = 0
-        self._options = re2.Options()
-        self._options.encoding = re2.Options.Encoding.LATIN1
-        self._options.max_mem = 2**19
-        self._options.never_capture = True
-        self._options.log_errors = False
 
     def compile(self, pattern: str) -> "re2._Regexp":
+        options = re2.Options()
+        options.encoding = re2.Options.Encoding.LATIN1
+        options.max_mem = 2**19
+        options.never_capture = True
+        options.log_errors = False
         try:
-            compiled = re2.compile(pattern.encode(errors="replace"), self._options)
+            compiled = re2.compile(pattern.encode(errors="replace"), options)
         except re2.error as error:
             cause = error.args[0].decode(errors="replace")
             raise InvalidInput(

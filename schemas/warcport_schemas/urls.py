@@ -29,13 +29,22 @@ class UrlParts(NamedTuple):
 def normalise_url(url: str) -> str:
     """The exact form of an absolute http(s) URL."""
     try:
-        exact = ada_url.normalize_url(url)
+        exact = _exact(ada_url.URL(url).href)
     except ValueError:
-        exact = ""
-    if not exact.startswith(("http://", "https://")) or not split_url(exact).host:
+        exact = None
+    if exact is None:
         raise InvalidInput(f"{url!r} is not a valid http or https URL.")
+    return exact
+
+
+def _exact(href: str) -> str | None:
+    """Of a URL that the parser has written."""
+    if not href.startswith(("http://", "https://")):
+        return None
+    if "//." in href and not split_url(href).host:  # It is nothing but dots.
+        return None
     # A password that a crawler was given must not be published with the URL.
-    return (_CREDENTIALS.sub(r"\1", exact) if "@" in exact else exact).partition("#")[0]
+    return (_CREDENTIALS.sub(r"\1", href) if "@" in href else href).partition("#")[0]
 
 
 class TypedUrl(NamedTuple):
@@ -74,7 +83,7 @@ def parse_typed_url(text: str) -> TypedUrl:
 def join_url(base: str, reference: str) -> str | None:
     """The exact URL that a reference leads to; None if it is not an http(s) URL."""
     try:
-        return normalise_url(ada_url.join_url(base, reference))
+        return _exact(ada_url.join_url(base, reference))
     except ValueError:
         return None
 

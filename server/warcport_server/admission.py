@@ -21,6 +21,8 @@ from warcport_server.rate_limits import RateLimit
 from warcport_server.session_cookie import session_secret
 
 _CALLER = "warcport.caller"
+_IS_COUNTED = "warcport.is_counted"
+_LIMIT = "warcport.limit"
 _FORM_LIMIT = "warcport.form_limit"
 _SIGN_IN_LIMIT = "warcport.sign_in_limit"
 _SCANS = "warcport.scans"
@@ -35,6 +37,7 @@ def admit_callers(app: Flask, archive: Archive, alike_for_all: set[str]) -> None
     """The endpoints that are `alike_for_all` speak to everyone as to the public."""
     settings, folder = archive.settings, archive.lock_folder
     limit = RateLimit(folder / "requests", settings.rate_limit_per_minute, 60)
+    app.extensions[_LIMIT] = limit
     app.extensions[_FORM_LIMIT] = RateLimit(folder / "forms", settings.form_limit_per_hour, 3600)
     app.extensions[_SCANS] = threading.Semaphore(_MAX_SCANS)
     attempts = settings.sign_in_limit_per_hour
@@ -44,12 +47,24 @@ def admit_callers(app: Flask, archive: Archive, alike_for_all: set[str]) -> None
     def admit() -> None:
         environ = request.environ
         caller = _identify(archive, environ)
-        if caller is None or caller.audience is not Audience.STAFF:
+        if _IS_COUNTED not in environ and (caller is None or caller.audience is not Audience.STAFF):
             _count(limit, environ)
         if caller is not _PUBLIC and request.endpoint not in alike_for_all:
             if caller is None:
                 raise _unauthorized("This token is not known, or has been revoked.")
             environ[_CALLER] = caller
+
+
+def admits_as_public(app: Flask, environ: WSGIEnvironment) -> bool:
+    """Before Flask has a request: whether it is plainly the public's, and within its limit."""
+    if "HTTP_AUTHORIZATION" in environ or "HTTP_COOKIE" in environ:
+        return False
+    if _is_in_the_room(app.extensions["warcport"].settings, environ):
+        return False
+    if app.extensions[_LIMIT].wait_s(environ.get("REMOTE_ADDR", ""), time.time()):
+        return False
+    environ[_IS_COUNTED] = True
+    return True
 
 
 def current_caller() -> Caller:

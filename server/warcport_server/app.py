@@ -39,6 +39,7 @@ from warcport_server.pages.language import add_languages
 from warcport_server.portal.blueprint import portal
 from warcport_server.problems import handle_problems
 from warcport_server.proxies import BehindProxy
+from warcport_server.short_cut import ShortCut
 from warcport_server.wayback import addresses, cdx, memento, replay
 
 MAX_BODY_BYTES = 8 * 2**20
@@ -133,5 +134,5 @@ def app_for(archive: Archive, resolver: Resolver | None = None) -> Flask:
     admit_callers(app, archive, {name for name in app.view_functions if name.startswith(_ALIKE)})
     app.after_request(add_browser_rules)
     routes = (rule.rule for rule in app.url_map.iter_rules())
-    app.wsgi_app = BehindProxy(app.wsgi_app, archive.settings, routes)  # type: ignore[method-assign]
+    app.wsgi_app = BehindProxy(ShortCut(app), archive.settings, routes)  # type: ignore[method-assign]
     return app

@@ -9,10 +9,12 @@ from warcport_schemas.callers import Audience
 from warcport_server.admission import current_caller
 
 _IS_PUBLIC = "warcport.is_public"
-_PUBLIC_HEADERS = (
+PUBLIC_HEADERS = (
     ("Access-Control-Allow-Origin", "*"),
     ("X-Content-Type-Options", "nosniff"),
 )
+#: A cache must ask again each time, or it would go on serving what has been withdrawn.
+REVALIDATE = "Cache-Control", "no-cache"
 _PRIVATE_HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
@@ -33,9 +35,8 @@ def add_browser_rules(response: Response) -> Response:
     if not is_public:
         headers.update(_PRIVATE_HEADERS)
         return response
-    headers.extend(_PUBLIC_HEADERS)
-    # A cache must ask again each time, or it would go on serving what has been withdrawn.
-    headers.setdefault("Cache-Control", "no-cache")
+    headers.extend(PUBLIC_HEADERS)
+    headers.setdefault(*REVALIDATE)
     if is_preflight:
         headers["Access-Control-Allow-Methods"] = headers.get("Allow", "")
         headers["Access-Control-Allow-Headers"] = "*"

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from flask import current_app, request
+from flask import Request, current_app, request
 
 from warcport_harvest.outgoing import Resolver
 from warcport_index.archive import Archive
@@ -32,12 +32,12 @@ def current_surveys() -> Surveys:
     return surveys
 
 
-def origin_served() -> str:
-    return f"{request.scheme}://{request.host or 'localhost'}"
+def origin_served(to: Request = request) -> str:
+    return f"{to.scheme}://{to.host or 'localhost'}"
 
 
-def address_served() -> str:
-    return origin_served() + quote(request.root_path)
+def address_served(to: Request = request) -> str:
+    return origin_served(to) + quote(to.root_path)
 
 
 def prefix_served() -> str:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.metrics_core import GaugeMetricFamily
@@ -30,18 +31,23 @@ class Metrics:
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"warcport_{name}", meaning, labels, registry=own)
 
-        self.requests = counter("http_requests", "Requests.", "route", "method", "status")
-        self.latency = Histogram(
+        requests = counter("http_requests", "Requests.", "route", "method", "status")
+        latency = Histogram(
             "warcport_http_request_duration_seconds",
             "The time until a response begins.",
             ["route"],
             buckets=_BUCKETS_S,
             registry=own,
         )
+        self._requests, self._latency = cache(requests.labels), cache(latency.labels)
         self.oai_requests = counter("oai_requests", "OAI-PMH requests.", "verb", "outcome")
         self._items = counter("oai_items", "Records and headers sent in lists.", "verb")
         self._begun = counter("oai_harvests_begun", "First pages of lists.", "verb")
         self._completed = counter("oai_harvests_completed", "Last pages of lists.", "verb")
+
+    def count_request(self, route: str, method: str, status: int, seconds: float) -> None:
+        self._requests(route, method, status).inc()
+        self._latency(route).observe(seconds)
 
     def count_page(self, verb: str, items: int, is_first: bool, is_last: bool) -> None:
         self._items.labels(verb).inc(items)

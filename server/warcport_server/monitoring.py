@@ -2,6 +2,7 @@
 
 import logging
 import time
+from wsgiref.types import WSGIEnvironment
 
 from flask import Blueprint, Flask, Response, request
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -30,7 +31,7 @@ def get_metrics() -> Response:
 
 
 def watch(app: Flask) -> None:
-    metrics = app.extensions["warcport.metrics"] = Metrics(app.extensions["warcport"])
+    app.extensions["warcport.metrics"] = Metrics(app.extensions["warcport"])
     app.register_blueprint(blueprint)
 
     @app.before_request
@@ -39,20 +40,24 @@ def watch(app: Flask) -> None:
 
     @app.after_request
     def note_end(response: Response) -> Response:
-        environ, rule = request.environ, request.url_rule
-        seconds = time.perf_counter() - environ[_STARTED]
-        route = rule.rule if rule else "other"
-        method = method if (method := environ["REQUEST_METHOD"]) in _METHODS else "other"
-        metrics.requests.labels(route, method, response.status_code).inc()
-        metrics.latency.labels(route).observe(seconds)
-        if _log.isEnabledFor(logging.INFO):
-            # The route and not the URL, so that the log does not show who read or sought what.
-            fields = {
-                "client": environ.get("REMOTE_ADDR"),
-                "method": method,
-                "route": route,
-                "status": response.status_code,
-                "seconds": round(seconds, 4),
-            }
-            _log.info("%s %s %s %s %.4f s", *fields.values(), extra={"fields": fields})
+        environ, route = request.environ, request.url_rule.rule if request.url_rule else "other"
+        note_request(app, environ, route, response.status_code, environ[_STARTED])
         return response
+
+
+def note_request(
+    app: Flask, environ: WSGIEnvironment, route: str, status: int, started: float
+) -> None:
+    seconds = time.perf_counter() - started
+    method = method if (method := environ["REQUEST_METHOD"]) in _METHODS else "other"
+    app.extensions["warcport.metrics"].count_request(route, method, status, seconds)
+    if _log.isEnabledFor(logging.INFO):
+        # The route and not the URL, so that the log does not show who read or sought what.
+        fields = {
+            "client": environ.get("REMOTE_ADDR"),
+            "method": method,
+            "route": route,
+            "status": status,
+            "seconds": round(seconds, 4),
+        }
+        _log.info("%s %s %s %s %.4f s", *fields.values(), extra={"fields": fields})

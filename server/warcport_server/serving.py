@@ -22,6 +22,7 @@ from warcport_index.archive import read_settings
 from warcport_index.logs import configure_logs
 from warcport_index.tuning import stay_on_core, tune_memory, usable_cores
 from warcport_schemas.errors import ArchiveError, CatalogUnavailable, InvalidInput
+from warcport_server.keep_alive import LingeringWorker
 from warcport_server.metrics_folder import metrics_folder
 
 _WORKER = "warcport_harvest.background"
@@ -31,7 +32,7 @@ _THREADS_WITH_SERVERS = 12
 _RESTART_PAUSE_S = 2
 
 
-def claim_address(host: str, port: int) -> socket.socket:
+def bind_address(host: str, port: int) -> socket.socket:
     """Bind, without listening yet, so that a port in use is an error before any other work."""
     try:
         family, kind, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
@@ -67,7 +68,7 @@ def serve(
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": workers,
-        "worker_class": "gthread",
+        "worker_class": LingeringWorker,
         "threads": _THREADS_WITH_SERVERS if uses_servers else _THREADS,
         "limit_request_line": 8190,  # The most that gunicorn allows.
         "graceful_timeout": settings.shutdown_seconds,

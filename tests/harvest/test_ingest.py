@@ -1,6 +1,7 @@
 import csv
 import gzip
 import random
+import time
 import zipfile
 import zlib
 
@@ -8,6 +9,7 @@ import brotli
 import pytest
 import zstandard
 
+from tests.support import warcs
 from tests.support.warcs import markup, page, record, response
 from warcport_schemas.media import Kind
 
@@ -220,3 +222,24 @@ def test_a_record_keeps_the_type_of_its_set(archive):
     archive.add(response("http://a.example/", OTTER, content_type="text/plain"))
     [document] = archive.harvest(set="type:html")
     assert (document.dc["format"], document.dc["date"]) == (["text/html"], ["2020-01-01"])
+
+
+def test_ranges_that_share_a_transaction_give_the_same_archive(new_archive):
+    whole, joined, commits = new_archive(), new_archive(), []
+    records = [warcs.response(f"http://a.example/{n:04}.css", "p {}") for n in range(1000)]
+    records[500:500] = [
+        warcs.page("http://a.example/", "Title", "Text"),
+        b"WARC/1.0\r\nbad\r\n\r\n",
+    ]
+    path = whole.write(*records, suffix=".warc")
+
+    def lag(done, _total):
+        commits.append(done)
+        time.sleep(1 if len(commits) == 1 else 0)
+
+    quarter = path.stat().st_size // 4 + 1
+    report = joined.ingest(path, range_bytes=quarter, progress=lag)
+    assert (report, report.captures_added) == (whole.ingest(path), 1001)
+    assert len(set(commits)) < 4
+    assert joined.catalog() == whole.catalog()
+    assert joined.get("/cdx", url="a.example/*").text == whole.get("/cdx", url="a.example/*").text

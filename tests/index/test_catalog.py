@@ -56,12 +56,13 @@ def test_a_lost_search_index_is_rebuilt_and_nothing_else_suffers(archive):
     assert archive.get("/healthz").json() == {"status": "ok", "degraded": [], "working": False}
 
 
-def sqlite_steps(_archive, action):
+def sqlite_steps(archive, action):
     steps = []
 
     def count_steps(connection, *_):
         connection.set_progress_handler(lambda: steps.append(1), 10)
 
+    archive.archive.catalog.close()  # It keeps connections that it has checked out.
     sa.event.listen(sa.Engine, "checkout", count_steps)
     try:
         action()

@@ -248,6 +248,7 @@ class Server(Client):
             self.process.kill()
             raise
         self.address = match[1]
+        self.port = httpx.URL(self.address).port
         self.http = httpx.Client(base_url=self.address, trust_env=False, timeout=60)
 
     def output(self):

@@ -11,23 +11,23 @@ from pathlib import Path
 TOOLS = Path(__file__).parents[2] / ".tools"
 
 
-def pywb(folder, crawl, **indexes):
-    """It has the file as the collection `crawl`, and each remote index as a collection too."""
-    for command in (["init", "crawl"], ["add", "crawl", crawl]):
+def pywb(folder, *crawls, **indexes):
+    """It has the files as the collection `crawl`, and each remote index as a collection too."""
+    for command in (["init", "crawl"], ["add", "crawl", *crawls]):
         manager = [TOOLS / "pywb/bin/wb-manager", *command]
         subprocess.run(manager, cwd=folder, check=True, capture_output=True)
     # Without a configuration of its own, pywb could take one that has the live web in it.
     (folder / "config.yaml").write_text(json.dumps({"collections": indexes}))
     arguments = ["--worker-class", "gevent", "pywb.apps.wayback:application"]
-    return running("pywb", folder, arguments, {}, "/crawl/cdx?url=a.example")
+    return running(TOOLS / "pywb", folder, arguments, {}, "/crawl/cdx?url=a.example")
 
 
 @contextmanager
 def running(environment, folder, arguments, settings, first_request):
-    """Gives the port, once the server has answered."""
+    """Under the gunicorn of a virtual environment. Gives the port, once the server has answered."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port, descriptor = listener.getsockname()[1], listener.fileno()
-        command = [TOOLS / environment / "bin/gunicorn", "--bind", f"fd://{descriptor}", *arguments]
+        command = [environment / "bin/gunicorn", "--bind", f"fd://{descriptor}", *arguments]
         peer = subprocess.Popen(
             [*command, "--timeout", "300", "--no-control-socket"],
             cwd=folder,

@@ -26,7 +26,7 @@ from warcport_index.warc.captures import HEAD_BYTES
 from warcport_index.warc.codings import remove_codings
 from warcport_index.warc.inflate import GZIP, GZIP_MAGIC
 from warcport_index.warc.response import Response, read_response
-from warcport_index.warc.streams import PlainStream, Span
+from warcport_index.warc.streams import Extent, PlainStream
 from warcport_index.warc.volume import FileRange
 from warcport_schemas.crawling.entries import Role, entry_key
 from warcport_schemas.crawling.terms import MAX_HOST_CHARS, Hazard
@@ -84,7 +84,7 @@ class Unchanged(NamedTuple):
 def response_in(path: Path) -> Iterator[Response | None]:
     """None if the file does not begin with an HTTP header."""
     with FileRange(path, 0, path.stat().st_size) as file:
-        response = read_response(Span(PlainStream(file), 0, file.size), [])
+        response = read_response(Extent(PlainStream(file), 0, file.size), [])
         yield response if isinstance(response, Response) and response.status else None
 
 

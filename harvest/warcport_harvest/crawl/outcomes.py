@@ -56,7 +56,7 @@ class Postponed(NamedTuple):
 Outcome = Answered | Failed | Barred | Postponed
 
 
-def verdict_on(status: int, findings: Findings) -> tuple[State, str | None]:
+def state_after(status: int, findings: Findings) -> tuple[State, str | None]:
     if status >= 400:
         return State.FAILED, answered_with(status)
     if directive := findings.said.against_keeping:
@@ -74,7 +74,7 @@ def is_kept(job: Job, status: int, findings: Findings) -> bool:
     """That a page has gone is worth keeping, but not that a guess was wrong."""
     if status >= 400 and job.entry and job.entry.is_guess:
         return False
-    return verdict_on(200, findings)[0] is State.FETCHED
+    return state_after(200, findings)[0] is State.FETCHED
 
 
 class Recorder:
@@ -109,7 +109,7 @@ class Recorder:
             save_robots_file(tx, RobotsFile(job.url, job.seed.round, now, location), body)
             return
         source = Source(job.entry, job.seed, findings, addresses)
-        state, reason = verdict_on(status, findings)
+        state, reason = state_after(status, findings)
         facts = {"likeness": source.likeness, "spool_id": spool_id}
         frontier.settle(tx, job.entry, job.seed, state, reason, now, **facts)
         self._follower.follow(tx, source, now)

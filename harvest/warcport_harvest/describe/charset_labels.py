@@ -15,7 +15,7 @@ _ATTRIBUTE = rb"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\
 _ATTRIBUTES = re.compile(_ATTRIBUTE)
 # Comments and other tags are matched too, so that a <meta> quoted inside them does not count.
 _MARKUP = re.compile(
-    rb"<!(?=--).*?(?:-->|\Z)|<(?P<tag>/?[a-z][^\s/>]*+)(?P<attributes>(?:[\s/]++|%s)*+)(?P<end>>?)"
+    rb"<!(?=--).*?(?:-->|\Z)|<(?P<tag>/?[a-z][^\s/>]*+)(?P<attributes>(?>[\s/]++|%s)*+)(?P<end>>?)"
     rb"|<[!/?][^>]*+" % re.sub(rb"\((?!\?)", b"(?:", _ATTRIBUTE),
     re.I | re.S,
 )

@@ -54,7 +54,7 @@ class LinkShare(NamedTuple):
 
 
 @dataclass
-class Reading:
+class RawExtract:
     """What the reader of one format found."""
 
     statements: Statements = field(default_factory=dict)
@@ -86,29 +86,29 @@ def clean(text: str) -> str:
     return shorten(" ".join(text.split()), MAX_VALUE_CHARS)
 
 
-def describe(reading: Reading, content_language: str | None) -> Description:
+def describe(raw: RawExtract, content_language: str | None) -> Description:
     """Take each element from the best source that has it, and derive what none has."""
     description: Description = {}
-    for element, sources in reading.statements.items():
+    for element, sources in raw.statements.items():
         if element == "language" or not sources:
             continue
         if texts := next(filter(None, (_usable(element, source) for source in sources)), None):
             limit = MAX_VALUES_PER_ELEMENT if element in ("creator", "subject", "coverage") else 1
             description[element] = [Value(text, Origin.DECLARED) for text in texts[:limit]]
 
-    if "title" not in description and (headings := _usable("title", [reading.heading])):
+    if "title" not in description and (headings := _usable("title", [raw.heading])):
         description["title"] = [Value(headings[0], Origin.DERIVED)]
     title = description["title"][0].text if "title" in description else ""
 
     if "description" not in description and (
-        opening := clean(summary(reading.main_text, title) or summary(reading.other_text, title))
+        opening := clean(summary(raw.main_text, title) or summary(raw.other_text, title))
     ):
         description["description"] = [Value(opening, Origin.DERIVED)]
 
-    declared = [text for source in reading.statements.get("language", []) for text in source]
-    text = reading.main_text
+    declared = [text for source in raw.statements.get("language", []) for text in source]
+    text = raw.main_text
     if len(text) < 500:
-        text = f"{title}\n{text}\n{reading.other_text[:5_000]}".strip()
+        text = f"{title}\n{text}\n{raw.other_text[:5_000]}".strip()
     if language := choose_language([*declared, content_language or ""], text):
         description["language"] = [language]
     return description

@@ -1,6 +1,6 @@
 """The text and Dublin Core of a payload, whatever its format."""
 
-from warcport_harvest.describe.elements import Reading, describe
+from warcport_harvest.describe.elements import RawExtract, describe
 from warcport_harvest.describe.html_page import read_html
 from warcport_harvest.describe.limits import Unreadable
 from warcport_harvest.describe.plain_text import read_text
@@ -46,22 +46,22 @@ def extract(
     """
     if not has_text(media_type):
         return Extract()
-    reading = _read(payload, media_type, content_type)
-    description, verdict = describe(reading, content_language), Verdict.NOT_HTML
+    raw = _read(payload, media_type, content_type)
+    description, verdict = describe(raw, content_language), Verdict.NOT_HTML
     if kind_of(media_type) is Kind.HTML:
         title, language = (first_text(description, name) for name in ("title", "language"))
-        verdict = Verdict.BROKEN if is_partial else verdict_on(reading, title or "", language)
+        verdict = Verdict.BROKEN if is_partial else verdict_on(raw, title or "", language)
     return Extract(
         description=description,
         quality=verdict,
-        main_text=reading.main_text,
-        other_text=reading.other_text,
-        encoding=reading.encoding,
-        declared=reading.declared,
+        main_text=raw.main_text,
+        other_text=raw.other_text,
+        encoding=raw.encoding,
+        declared=raw.declared,
     )
 
 
-def _read(payload: bytes, media_type: str, content_type: str | None) -> Reading:
+def _read(payload: bytes, media_type: str, content_type: str | None) -> RawExtract:
     # The readers of the rarer formats are imported on demand, to keep a worker's start short.
     match kind_of(media_type):
         case Kind.HTML:

@@ -8,9 +8,9 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from warcport_harvest.describe.declarations import declared_lengths
 from warcport_harvest.describe.decoding import decode
-from warcport_harvest.describe.elements import LinkShare, Reading
+from warcport_harvest.describe.elements import LinkShare, RawExtract
 from warcport_harvest.describe.html_metadata import html_statements
-from warcport_harvest.describe.layout import Layout, Role, lay_out
+from warcport_harvest.describe.layout import BoxRole, PageLayout, lay_out
 from warcport_harvest.describe.lines import first_heading, join_lines
 from warcport_harvest.describe.main_content import main_lines
 
@@ -32,20 +32,20 @@ def parse_html(
     return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS), encoding
 
 
-def read_html(payload: bytes, content_type: str | None, *, xhtml: bool) -> Reading:
+def read_html(payload: bytes, content_type: str | None, *, xhtml: bool) -> RawExtract:
     tree, encoding = parse_html(payload, content_type, xhtml=xhtml)
     statements, found = html_statements(tree)
     body = tree.body
     if body is None or body.tag == "frameset":
         # All the text of a frameset is in <noframes>, which the parser leaves as source.
         body = LexborHTMLParser("".join(node.text() for node in tree.css("noframes"))).body
-    layout = Layout() if body is None else lay_out(body)
+    layout = PageLayout() if body is None else lay_out(body)
     is_main = main_lines(layout)
     # Documentation tools end each heading with a pilcrow that links to it.
     lines = list(map(str.removesuffix, layout.lines, repeat("¶")))
     other = dict.fromkeys([*compress(lines, map(not_, is_main)), *layout.annotations])
-    headings = ((start, end) for start, end, role in layout.boxes if role is Role.HEADING)
-    return Reading(
+    headings = ((start, end) for start, end, role in layout.boxes if role is BoxRole.HEADING)
+    return RawExtract(
         statements=statements,
         heading=first_heading(" ".join(lines[start:end]) for start, end in islice(headings, 9)),
         main_text=join_lines(compress(lines, is_main)),
@@ -56,7 +56,7 @@ def read_html(payload: bytes, content_type: str | None, *, xhtml: bool) -> Readi
     )
 
 
-def _link_share(layout: Layout, is_main: list[bool]) -> LinkShare:
+def _link_share(layout: PageLayout, is_main: list[bool]) -> LinkShare:
     unlinked = 0
     for line, linked in compress(zip(layout.lines, layout.link_chars, strict=True), is_main):
         unlinked += len(line.encode()) * max(len(line) - linked, 0) // (len(line) or 1)

@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from warcport_harvest.describe.lines import unwrap
 
 
-class Role(IntEnum):
+class BoxRole(IntEnum):
     """What a box's tag and attributes say about its text."""
 
     PLAIN = auto()
@@ -22,11 +22,11 @@ class Role(IntEnum):
 
 
 #: An element: its first line, the line after its last, and its role.
-Box = tuple[int, int, Role]
+Box = tuple[int, int, BoxRole]
 
 
 @dataclass
-class Layout:
+class PageLayout:
     lines: list[str] = field(default_factory=list)
     #: For each line, how many of its characters are in links.
     link_chars: list[int] = field(default_factory=list)
@@ -63,9 +63,9 @@ def _tag_ids(names: str) -> frozenset[int]:
 _ROLES = {
     tag_id: role
     for role, names in {
-        Role.HEADING: "h1 h2 h3 h4 h5 h6",
-        Role.MAIN: "main",
-        Role.FURNITURE: "aside button dialog figcaption footer form header menu nav noscript "
+        BoxRole.HEADING: "h1 h2 h3 h4 h5 h6",
+        BoxRole.MAIN: "main",
+        BoxRole.FURNITURE: "aside button dialog figcaption footer form header menu nav noscript "
         "select textarea",
     }.items()
     for tag_id in _tag_ids(names)
@@ -82,9 +82,9 @@ _SET_APART = _ANNOTATIONS | UNSEEN
 (_TEXT,) = (node.tag_id for node in LexborHTMLParser("text").css("body")[0].iter(include_text=True))
 
 
-def lay_out(body: LexborNode) -> Layout:  # noqa: C901
+def lay_out(body: LexborNode) -> PageLayout:  # noqa: C901
     """Visit every node once. This is the hot loop of an ingest, so it is one flat function."""
-    layout = Layout()
+    layout = PageLayout()
     lines, link_chars, boxes = layout.lines, layout.link_chars, layout.boxes
     line = ""
     linked = links_open = 0
@@ -169,32 +169,32 @@ def _annotation(node: LexborNode) -> str:
     return " ".join((" " if is_drawing else "").join(shown).split())
 
 
-def _role(element: LexborNode) -> Role:
+def _role(element: LexborNode) -> BoxRole:
     if not (attributes := element.attributes):
-        return Role.PLAIN
+        return BoxRole.PLAIN
     role = _role_of_names(attributes.pop("class", None) or "")
     if not attributes:
         return role
     aria_role = attributes.get("role")
     if aria_role == "main" or attributes.get("itemprop") == "articleBody":
-        return Role.MAIN
+        return BoxRole.MAIN
     if (
         aria_role in _FURNITURE_ARIA_ROLES
         or "hidden" in attributes
         or ("style" in attributes and _HIDING_STYLE.search(attributes["style"] or ""))
     ):
-        return Role.FURNITURE
+        return BoxRole.FURNITURE
     # An id of many words is a heading's anchor, such as "full-text-search", not a part's name.
     name = attributes.get("id")
-    if role is Role.PLAIN and name and element.tag != "section" and name.count("-") < 2:
+    if role is BoxRole.PLAIN and name and element.tag != "section" and name.count("-") < 2:
         return _role_of_names(name)
     return role
 
 
 @lru_cache(maxsize=4096)
-def _role_of_names(names: str) -> Role:
+def _role_of_names(names: str) -> BoxRole:
     if names in ("head", "header", "foot", "side"):
-        return Role.FURNITURE
+        return BoxRole.FURNITURE
     words = {
         word.lower()
         for name in names.split()
@@ -202,5 +202,5 @@ def _role_of_names(names: str) -> Role:
         for word in _NAME_WORD.findall(name)
     }
     if not words.isdisjoint(_COMMENT_WORDS):
-        return Role.COMMENTS
-    return Role.PLAIN if words.isdisjoint(_FURNITURE_WORDS) else Role.FURNITURE
+        return BoxRole.COMMENTS
+    return BoxRole.PLAIN if words.isdisjoint(_FURNITURE_WORDS) else BoxRole.FURNITURE

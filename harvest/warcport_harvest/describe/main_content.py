@@ -3,7 +3,7 @@
 from itertools import accumulate
 from operator import sub
 
-from warcport_harvest.describe.layout import Layout, Role
+from warcport_harvest.describe.layout import BoxRole, PageLayout
 
 # Up to this length a line may be a label or a date, and so counts for nothing as prose.
 _LABEL_CHARS = 20
@@ -15,11 +15,11 @@ _MAIN_SHARE = 0.8
 _NEXT_TO_NOTHING_CHARS = 50
 
 
-def main_lines(layout: Layout) -> list[bool]:
+def main_lines(layout: PageLayout) -> list[bool]:
     """For each line, whether it is main content. If next to nothing is, every line is."""
     kept = _Kept(layout)
-    _drop_named(layout, Role.COMMENTS, kept)
-    _drop_named(layout, Role.FURNITURE, kept)
+    _drop_named(layout, BoxRole.COMMENTS, kept)
+    _drop_named(layout, BoxRole.FURNITURE, kept)
     start, end = _main_box(layout, kept)
     kept.drop(0, start)
     kept.drop(end, len(layout.lines))
@@ -32,7 +32,7 @@ def main_lines(layout: Layout) -> list[bool]:
 class _Kept:
     """The characters of each line: all, linked and prose. A dropped line has none."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: PageLayout) -> None:
         self.sizes = list(map(len, layout.lines))
         self.linked = layout.link_chars.copy()
         self.prose = [
@@ -48,34 +48,34 @@ def _running_total(values: list[int]) -> list[int]:
     return list(accumulate(values, initial=0))
 
 
-def _drop_named(layout: Layout, role: Role, kept: _Kept) -> None:
+def _drop_named(layout: PageLayout, role: BoxRole, kept: _Kept) -> None:
     named = [(start, end) for start, end, its_role in layout.boxes if its_role is role]
     if not named:
         return
     total = _running_total(kept.prose)
     # A long discussion can outweigh the article it follows.
-    limit = total[-1] * (0.95 if role is Role.COMMENTS else _WRAPPER_SHARE)
+    limit = total[-1] * (0.95 if role is BoxRole.COMMENTS else _WRAPPER_SHARE)
     for start, end in named:
         if total[end] - total[start] <= limit:
             kept.drop(start, end)
 
 
-def _main_box(layout: Layout, kept: _Kept) -> tuple[int, int]:
+def _main_box(layout: PageLayout, kept: _Kept) -> tuple[int, int]:
     """The innermost box that holds most of the prose."""
     total = _running_total(kept.prose)
     half, most = total[-1] // 2, total[-1] * _MAIN_SHARE
     for start, end, role in layout.boxes:
         held = total[end] - total[start]
-        if held > half and (role is Role.MAIN or (held > most and end - start > 2)):
+        if held > half and (role is BoxRole.MAIN or (held > most and end - start > 2)):
             return start, end
     return 0, len(layout.lines)
 
 
-def _drop_link_lists(layout: Layout, kept: _Kept) -> None:
+def _drop_link_lists(layout: PageLayout, kept: _Kept) -> None:
     size, linked = _running_total(kept.sizes), _running_total(kept.linked)
     for start, end, role in layout.boxes:
         if not (links := linked[end] - linked[start]):
             continue
         held = size[end] - size[start]
-        if links > held * _MAX_LINK_SHARE and role is Role.PLAIN and held < size[-1]:
+        if links > held * _MAX_LINK_SHARE and role is BoxRole.PLAIN and held < size[-1]:
             kept.drop(start, end)

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from xml.parsers.expat import ExpatError
 
-from warcport_harvest.describe.elements import Reading, file_statements
+from warcport_harvest.describe.elements import RawExtract, file_statements
 from warcport_harvest.describe.limits import MAX_TEXT_CHARS, MAX_UNPACKED_BYTES, Unreadable
 from warcport_harvest.describe.lines import first_heading, join_lines
 from warcport_harvest.describe.office_xml import OdfText, OoxmlText, Properties, parse
@@ -54,7 +54,7 @@ _ZIP_ERRORS = (
 )
 
 
-def read_office(payload: bytes) -> Reading:
+def read_office(payload: bytes) -> RawExtract:
     if payload.startswith(_OLE_SIGNATURE):
         raise Unreadable("the office file is encrypted, or in the older binary format")
     try:
@@ -71,14 +71,14 @@ class _Package:
         self._is_odf = "content.xml" in self._names
         self._unpacked_bytes = 0
 
-    def read(self) -> Reading:
+    def read(self) -> RawExtract:
         if not any(map(_MAIN_PART.fullmatch, self._names)):
             raise Unreadable("the zip holds no OOXML or OpenDocument content")
         manifest = self._chunks("META-INF/manifest.xml")
         if self._is_odf and b":encryption-data" in next(manifest, b""):
             raise Unreadable("the office file is encrypted")
         main, other = self._text(_MAIN_PART), self._text(_OTHER_PART)
-        return Reading(
+        return RawExtract(
             statements=file_statements(self._properties()),
             heading=first_heading(main.headings),
             main_text=join_lines(main.lines),

@@ -5,7 +5,7 @@ from contextlib import closing
 import pypdfium2
 from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
 
-from warcport_harvest.describe.elements import Reading, file_statements
+from warcport_harvest.describe.elements import RawExtract, file_statements
 from warcport_harvest.describe.limits import MAX_TEXT_CHARS, Unreadable
 from warcport_harvest.describe.lines import join_lines, paragraphs
 
@@ -28,11 +28,11 @@ def open_pdf(payload: bytes) -> pypdfium2.PdfDocument:
         raise Unreadable("the PDF is damaged or cut off") from error
 
 
-def read_pdf(payload: bytes) -> Reading:
+def read_pdf(payload: bytes) -> RawExtract:
     with closing(open_pdf(payload)) as document:
         text = _text(document)
         properties = [(element, _property(document, key)) for key, element in _ELEMENTS.items()]
-    return Reading(
+    return RawExtract(
         statements=file_statements(properties),
         main_text=join_lines(paragraphs(text)),
     )

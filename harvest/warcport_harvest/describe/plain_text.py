@@ -3,7 +3,7 @@
 import re
 
 from warcport_harvest.describe.decoding import decode
-from warcport_harvest.describe.elements import Reading
+from warcport_harvest.describe.elements import RawExtract
 from warcport_harvest.describe.limits import MAX_TEXT_CHARS
 from warcport_harvest.describe.lines import first_heading, join_lines, paragraphs
 
@@ -12,14 +12,14 @@ _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*[Km]")
 _MARKED_HEADING = re.compile(r"# +(.+)|(?:={3,}\n)?(.+)\n(?:={3,}|-{3,})$", re.MULTILINE)
 
 
-def read_text(payload: bytes, content_type: str | None, *, table: bool) -> Reading:
+def read_text(payload: bytes, content_type: str | None, *, table: bool) -> RawExtract:
     text, encoding = decode(payload, content_type, markup=False)
     text = _TERMINAL_COLOUR.sub("", text[:MAX_TEXT_CHARS].replace("\0", ""))
     text = text.removesuffix("\x1a")  # DOS editors end a file with Ctrl-Z.
     if table:  # Its rows are not wrapped prose, and its first row is no title.
         rows = (" ".join(row.split()) for row in text.splitlines())
-        return Reading(main_text=join_lines(filter(None, rows)), encoding=encoding)
-    return Reading(
+        return RawExtract(main_text=join_lines(filter(None, rows)), encoding=encoding)
+    return RawExtract(
         heading=_heading(text),
         main_text=join_lines(paragraphs(text)),
         encoding=encoding,

@@ -109,7 +109,7 @@ _TEXT_BY_EXTENSION = {
     "tsv": "text/tab-separated-values",
 }
 
-_PROLOG = rb"(?:\xef\xbb\xbf)?(?:\s|<\?xml[^>]*>|<!--.*?-->)*+"
+_PROLOG = rb"(?:\xef\xbb\xbf)?(?>\s|<\?xml[^>]*>|<!--.*?-->)*+"
 _HTML_PAGE = re.compile(_PROLOG + rb"<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.S)
 _HTML_FRAGMENT = re.compile(
     _PROLOG + rb"<(?:a|b|br|center|div|font|frameset|h[1-6]|iframe|link|meta|p|script|style"

@@ -95,6 +95,7 @@ class DaskPool:
 
 class _Answer:
     def __init__(self, pool: DaskPool, future: "Future[Any]") -> None:
+        self.done = future.done
         self.result = partial(pool.wait_for, future)
 
 

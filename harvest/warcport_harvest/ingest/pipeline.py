@@ -3,16 +3,15 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from warcport_harvest.ingest.pool import ReaderPool
 from warcport_harvest.ingest.report import Finding, Report
+from warcport_harvest.ingest.revisits import describe_revisits
 from warcport_harvest.ingest.sources import Source, find_sources
 from warcport_harvest.ingest.tasks import (
-    Described,
-    DescribeTask,
     Limits,
     Pending,
     RangeTask,
@@ -25,7 +24,7 @@ from warcport_index.catalog.transaction import Reading
 from warcport_index.curation import save_collection
 from warcport_index.files import Progress
 from warcport_index.intake.batch import Batch
-from warcport_index.intake.captures import add_batch, publish_memberships
+from warcport_index.intake.captures import add_batch
 from warcport_index.intake.loads import (
     Load,
     begin_load,
@@ -36,7 +35,6 @@ from warcport_index.intake.loads import (
     stored_as,
     volume_of,
 )
-from warcport_index.intake.revisits import describe_revisit, undescribed_revisits
 from warcport_index.tuning import as_batch_work, usable_cores
 from warcport_index.warc.store import Rejected, Stored, WarcStore
 from warcport_index.work.erasing import erase_returned
@@ -45,10 +43,13 @@ from warcport_schemas.collections import DEFAULT_COLLECTION, Collection
 from warcport_schemas.errors import ArchiveError, MissingExtra
 from warcport_schemas.settings import Settings
 
-#: One range is one task for a reader and one transaction.
+#: One range is one task for a reader.
 RANGE_BYTES = 2 * 2**20
 _RANGES_AHEAD_PER_WORKER = 4
 _FILES_AHEAD = 2
+#: A batch of so many captures takes the next into its transaction, if that is ready. Fewer touch
+#: few index pages anyway, and more would keep other writers waiting for seconds.
+_JOINED_CAPTURES = range(200, 5000)
 
 
 def ingest(
@@ -70,7 +71,7 @@ def ingest(
     with as_batch_work(), closing(pool), working_alongside(archive):
         run = _Run(archive, collection, pool, report, progress, range_bytes, actor)
         run.load(sources, in_place)
-        run.describe_revisits()
+        describe_revisits(archive, pool, report)
         try:
             finish_learning(archive, only_new=True)
         except ArchiveError as error:
@@ -91,7 +92,7 @@ def read_again(archive: Archive, warc_id: int, collection: str) -> None:
         run = _Run(archive, collection, pool, Report(), lambda *_: None, RANGE_BYTES, WORKER)
         run.overtaken.append(stored)
         run.load([], in_place=False)
-        run.describe_revisits()
+        describe_revisits(archive, pool, run.report)
 
 
 def _readers(settings: Settings, workers: int | None, scheduler: str | None) -> Readers:
@@ -106,7 +107,7 @@ def _readers(settings: Settings, workers: int | None, scheduler: str | None) -> 
 
 
 @dataclass
-class _Reading:
+class _Loading:
     """One WARC on its way in."""
 
     stored: Stored
@@ -120,12 +121,31 @@ class _Reading:
 
 
 class _Step(NamedTuple):
-    reading: _Reading
+    loading: _Loading
     stop: int
     #: None if there is nothing left to read.
     batch: Pending | None
     #: The progress of the whole ingest once this step is done.
     done_bytes: float
+
+
+def _next_step(window: deque[_Step]) -> _Step:
+    """In a large catalog, a commit costs the index pages that it touches. Batches share those."""
+    step = window.popleft()
+    while window and window[0].loading is step.loading:
+        one, other = _if_ready(step), _if_ready(window[0])
+        if not (one and other and one.end == other.first and len(one.captures) in _JOINED_CAPTURES):
+            break
+        joined: Future[Batch] = Future()
+        joined.set_result(one.followed_by(other))
+        step = window.popleft()._replace(batch=joined)
+    return step
+
+
+def _if_ready(step: _Step) -> Batch | None:
+    with suppress(OSError):  # It is reported when its turn comes.
+        return step.batch.result() if step.batch and step.batch.done() else None
+    return None
 
 
 @dataclass
@@ -147,7 +167,7 @@ class _Run:
 
         def settle(down_to: int) -> None:
             while len(window) > down_to:
-                step = window.popleft()
+                step = _next_step(window)
                 self._commit(step)
                 self.progress(step.done_bytes, total)
 
@@ -216,96 +236,56 @@ class _Run:
             if edition := edition_of(tx, load.warc_id):
                 stored = replace(stored, volume=volume_of(tx, load.warc_id, self.archive.shelves))
         self.warc_ids.add(load.warc_id)
-        reading, size = _Reading(stored, load, edition, load.read_to), stored.volume.size
+        loading, size = _Loading(stored, load, edition, load.read_to), stored.volume.size
         if load.read_to >= size:
-            yield _Step(reading, size, None, done + size * scale)
+            yield _Step(loading, size, None, done + size * scale)
         for start in range(load.read_to, size, self.range_bytes):
             stop = min(start + self.range_bytes, size)
             task = RangeTask(stored.volume, self.collection, start, stop, start == load.read_to)
-            yield _Step(reading, stop, self.pool.submit(task), done + stop * scale)
+            yield _Step(loading, stop, self.pool.submit(task), done + stop * scale)
 
     def _commit(self, step: _Step) -> None:
-        reading = step.reading
+        loading = step.loading
         if batch := self._confirmed(step):
             with self.archive.catalog.writing() as tx:
-                if self._is_overtaken(tx, reading):
+                if self._is_overtaken(tx, loading):
                     return
-                added = add_batch(tx, reading.load.id, batch)
-            reading.read_to = batch.end
+                added = add_batch(tx, loading.load.id, batch)
+            loading.read_to = batch.end
             self.report.captures_added += added.captures
             self.report.records_added += added.records.total()
-        if step.stop == reading.stored.volume.size and not reading.is_overtaken:
+        if step.stop == loading.stored.volume.size and not loading.is_overtaken:
             with self.archive.catalog.reading() as tx:
-                self.report.captures_read += current_load(tx, reading.load.id).captures_read
-                for problem in (*reading.stored.problems, *problems_of(tx, reading.load.id)):
-                    self.report.note(reading.stored.name, problem)
-            if reading.edition:
+                self.report.captures_read += current_load(tx, loading.load.id).captures_read
+                for problem in (*loading.stored.problems, *problems_of(tx, loading.load.id)):
+                    self.report.note(loading.stored.name, problem)
+            if loading.edition:
                 message = "What has been deleted from this file stays deleted."
-                self.report.warnings.append(Finding(reading.stored.name, None, message))
+                self.report.warnings.append(Finding(loading.stored.name, None, message))
 
-    def _is_overtaken(self, tx: Reading, reading: _Reading) -> bool:
-        if edition_of(tx, reading.load.warc_id) != reading.edition:
-            reading.is_overtaken = reading.has_failed = True
-            self.overtaken.append(reading.stored)
-        return reading.is_overtaken
+    def _is_overtaken(self, tx: Reading, loading: _Loading) -> bool:
+        if edition_of(tx, loading.load.warc_id) != loading.edition:
+            loading.is_overtaken = loading.has_failed = True
+            self.overtaken.append(loading.stored)
+        return loading.is_overtaken
 
     def _confirmed(self, step: _Step) -> Batch | None:
         """A reader guesses where its first record begins. The range before it knows."""
-        reading = step.reading
-        if step.batch is None or reading.has_failed or reading.read_to >= step.stop:
+        loading = step.loading
+        if step.batch is None or loading.has_failed or loading.read_to >= step.stop:
             return None
         try:
             batch: Batch = step.batch.result()
-            if batch.first != reading.read_to:
-                volume = reading.stored.volume
-                task = RangeTask(volume, self.collection, reading.read_to, step.stop, True)
+            if batch.first != loading.read_to:
+                volume = loading.stored.volume
+                task = RangeTask(volume, self.collection, loading.read_to, step.stop, True)
                 batch = self.pool.submit(task).result()
         except OSError as error:
             with self.archive.catalog.reading() as tx:
-                if self._is_overtaken(tx, reading):
+                if self._is_overtaken(tx, loading):
                     return None
-            reading.has_failed = True
+            loading.has_failed = True
             message = f"Reading stopped here: {error.strerror}. Ingest it again to go on."
-            self.report.errors.append(Finding(reading.stored.name, reading.read_to, message))
+            self.report.errors.append(Finding(loading.stored.name, loading.read_to, message))
             return None
         return batch
-
-    def describe_revisits(self) -> None:
-        """Read the payloads of revisits whose headers differ from their original's."""
-        after, shelves = 0, self.archive.shelves
-        while True:
-            with self.archive.catalog.reading() as tx:
-                rows = undescribed_revisits(tx, after)
-                tasks = {
-                    key: DescribeTask(
-                        volume_of(tx, warc_id, shelves), offset, digest, url, declared
-                    )
-                    for key, url, declared, digest, warc_id, offset in rows
-                }
-            if not tasks:
-                return
-            after = max(tasks)
-            pending = {key: self.pool.submit(task) for key, task in tasks.items()}
-            answers = {key: _if_readable(answer) for key, answer in pending.items()}
-            with self.archive.catalog.writing() as tx:
-                joined = [
-                    describe_revisit(tx, key, tasks[key].digest, answer.media_type, answer.content)
-                    for key, answer in answers.items()
-                    if answer
-                ]
-                self.report.records_added += publish_memberships(tx, joined).total()
-            for key, (volume, offset, _, url, _) in tasks.items():
-                if answer := answers[key]:
-                    for problem in answer.problems:
-                        self.report.note(str(volume.path), problem)
-                else:
-                    message = f"Cannot read the payload that {url} repeats. Put the file back."
-                    self.report.warnings.append(Finding(str(volume.path), offset, message))
-
-
-def _if_readable(answer: Pending) -> Described | None:
-    try:
-        described: Described | None = answer.result()
-    except OSError:
-        return None
-    return described

@@ -55,4 +55,5 @@ def serve_tasks(pipe_fd: int, marker_fd: int, max_payload_bytes: int, max_parse_
 
 if __name__ == "__main__":
     tune_memory()
+    os.nice(5)  # Readers can wait for a core, but all of them wait for the one writer.
     serve_tasks(*map(int, sys.argv[1:]))

@@ -56,6 +56,9 @@ class Limits(NamedTuple):
 
 
 class Pending(Protocol):
+    def done(self) -> bool:
+        """Whether `result` would not wait."""
+
     def result(self) -> Any:
         """Wait for the answer. An OSError means that the task's file could not be read."""
 

@@ -2,8 +2,8 @@
 
 import re
 
-from warcport_harvest.describe.elements import Reading
-from warcport_harvest.learn.words import stop_words_of, words_in
+from warcport_harvest.describe.elements import RawExtract
+from warcport_harvest.learn.words import plain_words_in, stop_words_of, words_in
 from warcport_schemas.quality import Verdict
 
 #: A page must have more than these.
@@ -42,7 +42,7 @@ _MISSING = re.compile(
 )
 
 
-def verdict_on(page: Reading, title: str, language: str | None) -> Verdict:
+def verdict_on(page: RawExtract, title: str, language: str | None) -> Verdict:
     """Of a whole HTML page."""
     if len(page.main_text) <= _MAX_TITLED_NOTICE_BYTES and (notice := _notice_in(page, title)):
         return notice
@@ -51,13 +51,16 @@ def verdict_on(page: Reading, title: str, language: str | None) -> Verdict:
     if is_mostly_links and links.unlinked_main_bytes < _MAX_MENU_PROSE_BYTES:
         return Verdict.MENU
     stop_words = stop_words_of(language)
-    verdict = _by_count(page.main_text[:1500], stop_words)
-    if verdict is not Verdict.QUALIFIED:
-        verdict = _by_count(f"{page.main_text}\n{page.other_text}", stop_words)
-    return verdict
+    opening = page.main_text[:1500].lower()
+    # Each way of counting is dearer than the last, and finds more. Most pages pass the first.
+    if Verdict.QUALIFIED in (
+        _by_count(count(opening), stop_words) for count in (plain_words_in, words_in)
+    ):
+        return Verdict.QUALIFIED
+    return _by_count(words_in(f"{page.main_text}\n{page.other_text}".lower()), stop_words)
 
 
-def _notice_in(page: Reading, title: str) -> Verdict | None:
+def _notice_in(page: RawExtract, title: str) -> Verdict | None:
     size = len(page.main_text.encode())
     said = f"{title}\n{page.heading}" if size <= _MAX_TITLED_NOTICE_BYTES else ""
     said += f"\n{page.main_text}" if size <= _MAX_NOTICE_BYTES else ""
@@ -67,8 +70,8 @@ def _notice_in(page: Reading, title: str) -> Verdict | None:
     return Verdict.MOVED if _MOVED.search(said) else None
 
 
-def _by_count(text: str, stop_words: frozenset[str]) -> Verdict:
-    words = [word for word in words_in(text.lower()) if word not in stop_words]
+def _by_count(found: list[str], stop_words: frozenset[str]) -> Verdict:
+    words = [word for word in found if word not in stop_words]
     if len(words) <= _WORDS:
         return Verdict.TOO_SHORT
     return Verdict.QUALIFIED if len(set(words)) > _DISTINCT_WORDS else Verdict.TOO_REPETITIVE

@@ -61,6 +61,11 @@ def words_in(text: str, *, overlapping: bool = False) -> list[str]:
     return words
 
 
+def plain_words_in(text: str) -> list[str]:
+    """Only those that stand between spaces, in a script that has spaces. They are quick to find."""
+    return [word for word in text.split() if word.isalpha() and word < UNSPACED_LETTERS]
+
+
 def _cut(run: str, size: int, overlapping: bool) -> Iterator[str]:
     if not run:
         return iter(())

@@ -4,7 +4,7 @@ import re
 
 # HTML, 4.8.4.3.10: a URL runs to the next space, less any final commas. Without one of those,
 # its descriptors run to the next comma.
-SRCSET_CANDIDATE = re.compile(r"[\s,]++|((?:,*+[^\s,]++)++)(?:,|(?:[^,(]|\([^)]*+\)?)*+)", re.ASCII)
+SRCSET_CANDIDATE = re.compile(r"[\s,]++|((?>,*+[^\s,]++)++)(?:,|(?>[^,(]|\([^)]*+\)?)*+)", re.ASCII)
 # HTML, 4.2.5.3.
 _REFRESH = re.compile(r"\s*+([0-9.]++)(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(\S.*)", re.I | re.S)
 

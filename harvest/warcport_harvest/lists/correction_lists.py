@@ -7,7 +7,7 @@ from warcport_harvest.lists.dates import order_in, year_first
 from warcport_harvest.lists.tables import Faults, Layout, read_table
 from warcport_index.catalog.transaction import Reading
 from warcport_index.edits.corrections import records_named
-from warcport_index.records.publishing import StoredRecord
+from warcport_index.records.stored import StoredRecord
 from warcport_schemas.corrections import CORRECTABLE, OWN_ELEMENTS, Changes, parse_changes
 from warcport_schemas.errors import InvalidInput
 from warcport_schemas.times import DateOrder

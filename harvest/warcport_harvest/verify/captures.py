@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from warcport_harvest.ingest.new_captures import identified_captures
 from warcport_harvest.ingest.pipeline import read_again
-from warcport_harvest.ingest.reading import captures_in
 from warcport_index.archive import Archive
 from warcport_index.catalog.tables import captures, cuts, duplicates, loads, problems, warcs
 from warcport_index.catalog.transaction import KEYS, Reading, Row
@@ -59,7 +59,7 @@ def _compare(archive: Archive, warc: Row) -> _Verdict | None:
         volume = volume_of(tx, warc.id, archive.shelves)
     found: dict[bytes, list[_Found]] = {}
     try:
-        for record, identity in captures_in(volume):
+        for record, identity in identified_captures(volume):
             where = _Found(record.offset, record.index, record.length, record.url)
             found.setdefault(identity, []).append(where)
     except UnreadableFile:

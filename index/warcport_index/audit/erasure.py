@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from warcport_index.audit.events import Event, Subject, log
+from warcport_index.audit.events import Event, EventSubject, log
 from warcport_index.catalog import tables
 from warcport_index.catalog.tables import event_details, events
 from warcport_index.catalog.transaction import Writing
@@ -10,9 +10,9 @@ from warcport_index.removal.debts import Debt, owe
 from warcport_schemas.errors import NoSuchThing
 
 PRIVATE_COLUMNS: dict[str, tuple[sa.Table, tuple[str, ...]]] = {
-    Subject.REQUEST: (tables.requests, ("name", "contact", "reason", "reply")),
-    Subject.RULE: (tables.rules, ("note",)),
-    Subject.REFUSAL: (tables.refusals, ("note",)),
+    EventSubject.REQUEST: (tables.requests, ("name", "contact", "reason", "reply")),
+    EventSubject.RULE: (tables.rules, ("note",)),
+    EventSubject.REFUSAL: (tables.refusals, ("note",)),
 }
 
 
@@ -29,9 +29,9 @@ def erase(tx: Writing, actor: str, subject: str) -> list[int]:
     if about in PRIVATE_COLUMNS:
         table, columns = PRIVATE_COLUMNS[about]
         tx.run(table.update().where(table.c.id == int(key)).values(dict.fromkeys(columns)))
-    if about == Subject.RULE:  # Servers keep the rules, with their notes, in memory.
+    if about == EventSubject.RULE:  # Servers keep the rules, with their notes, in memory.
         tx.policy_changed()
     if erased:
-        log(tx, actor, Event(Subject.LOG, subject, "erased", {"events": erased}))
+        log(tx, actor, Event(EventSubject.LOG, subject, "erased", {"events": erased}))
         owe(tx, Debt.SCRUB)
     return erased

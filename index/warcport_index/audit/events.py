@@ -18,7 +18,7 @@ WORKER = "worker"
 _HEAD = "log head"
 
 
-class Subject(StrEnum):
+class EventSubject(StrEnum):
     """What an event can be about. Its kind and its subject both begin with one of these."""
 
     ARCHIVE = "archive"
@@ -42,7 +42,7 @@ class Subject(StrEnum):
 
 
 class Event(NamedTuple):
-    about: Subject
+    about: EventSubject
     key: object
     verb: str
     #: Ids, counts and fixed words only, since they are in the chain for good.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from warcport_index.audit.events import Subject
+from warcport_index.audit.events import EventSubject
 from warcport_index.catalog.tables import event_details, events
 from warcport_index.catalog.transaction import Reading, Row
 from warcport_schemas.errors import InvalidInput
@@ -61,8 +61,10 @@ def list_events(
 
 def _conditions(wanted: EventFilter) -> Iterator[sa.ColumnElement[bool]]:
     if wanted.kind:
-        if wanted.kind.partition(".")[0] not in set(Subject):
-            raise InvalidInput(f"{wanted.kind!r} is no kind of event. Use: {', '.join(Subject)}.")
+        if wanted.kind.partition(".")[0] not in set(EventSubject):
+            raise InvalidInput(
+                f"{wanted.kind!r} is no kind of event. Use: {', '.join(EventSubject)}."
+            )
         is_family = events.c.kind.startswith(f"{wanted.kind}.", autoescape=True)
         yield sa.or_(events.c.kind == wanted.kind, is_family)
     if wanted.subject:

@@ -3,8 +3,10 @@
 Values pass as they are, so a prepared statement must need no conversion of its types.
 """
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
+from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -12,6 +14,9 @@ import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Parameters = Mapping[str, object]
+
+_SQLITE_INSERT = re.compile(r"INSERT (INTO .+ VALUES )(\([?, ]+\))(.*)", re.DOTALL)
+_BULK_ROWS = 128
 
 
 class Prepared(NamedTuple):
@@ -30,3 +35,20 @@ def prepare(statement: sa.ClauseElement, dialect: sa.Dialect, names: tuple[str, 
     if fixed or len(order) == 1:
         return Prepared(compiled.string, lambda given: tuple(map({**fixed, **given}.get, order)))
     return Prepared(compiled.string, itemgetter(*order))
+
+
+def in_bulk(sql: str, rows: list[Any]) -> Iterator[tuple[str, list[Any]]]:
+    """The same work, with many rows to a statement if it is an insert into SQLite.
+
+    That driver gives up the GIL for each statement, and beside a busy thread it is slow to get
+    back. OR FAIL spares SQLite a copy of each page, kept in case only this statement is undone.
+    """
+    bulk = len(rows) - len(rows) % _BULK_ROWS
+    if bulk and (insert := _SQLITE_INSERT.fullmatch(sql)):
+        into, row, rest = insert.groups()
+        parts = (rows[start : start + _BULK_ROWS] for start in range(0, bulk, _BULK_ROWS))
+        values = ",".join([row] * _BULK_ROWS)
+        yield f"INSERT OR FAIL {into}{values}{rest}", [tuple(chain(*part)) for part in parts]
+        rows = rows[bulk:]
+    if rows:
+        yield sql, rows

@@ -1,10 +1,12 @@
 """The catalog in a SQLite file, for the processes of one machine."""
 
+import json
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -29,10 +31,16 @@ _PRAGMAS = (
     _PATIENCE,
     # A restriction that was acknowledged must outlast a power cut.
     "synchronous = FULL",
-    "cache_size = -16000",
     "journal_size_limit = 67108864",
     "wal_autocheckpoint = 8000",
 )
+#: Mapped pages need no copying. SQLite maps only the first 2 GB, and reads the rest.
+_FOR_READERS = "cache_size = -16000", f"mmap_size = {2**31}"
+#: A batch of captures changes pages all over several indexes. Those that do not fit in the cache
+#: are written more than once.
+_FOR_THE_WRITER = ("cache_size = -200000",)
+#: As one row, since the driver gives up the GIL for each.
+_STATE = "SELECT json_group_object(name, value) FROM state"
 
 
 class SqliteCatalog(Catalog):
@@ -42,14 +50,11 @@ class SqliteCatalog(Catalog):
         self, folder: Path, clock: Clock | None = None, *, even_if_moved: bool = False
     ) -> None:
         self.name = str(folder / FILE)
-        self._engine = sa.create_engine(
-            sa.URL.create("sqlite", database=self.name),
-            connect_args={"isolation_level": None},
-            pool_size=16,
-            max_overflow=-1,
-            pool_use_lifo=True,
-        )
-        sa.event.listen(self._engine, "connect", _configure)
+        self._engine = _engine_for(self.name, 16, _FOR_READERS)
+        # To go through the engine's pool each time would add a tenth to a look-up.
+        self._idle: list[sa.Connection] = []
+        # A connection keeps its cache only while no other writes.
+        self._writer = _engine_for(self.name, 1, _FOR_THE_WRITER)
         self._locks = folder / "locks"
         self._write_lock = self._locks / "write"
         self._clock = clock or time.time
@@ -79,13 +84,27 @@ class SqliteCatalog(Catalog):
     @contextmanager
     def reading(self) -> Iterator[Reading]:
         try:
-            with self._engine.connect() as connection:
-                connection.connection.cursor().execute("BEGIN")
-                tx = Reading(connection, self._policies, int(self._clock()))
+            connection = self._idle_connection()
+            try:
+                driver: Any = connection.connection.driver_connection
+                driver.execute("BEGIN")
+                state = json.loads(driver.execute(_STATE).fetchall()[0][0])
+                tx = Reading(connection, self._policies, int(self._clock()), state)
                 self._check_current(tx)
                 yield tx
+                driver.rollback()
+            except BaseException:
+                connection.close()
+                raise
+            self._idle.append(connection)
         except _ERRORS as error:
             raise self._explained(error, "read") from error
+
+    def _idle_connection(self) -> sa.Connection:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self._engine.connect()
 
     @contextmanager
     def writing(self) -> Iterator[Writing]:
@@ -99,7 +118,7 @@ class SqliteCatalog(Catalog):
     @contextmanager
     def _writing(self) -> Iterator[Writing]:
         # Writers queue on a lock of ours, so that none sees "database is locked".
-        with locked(self._write_lock), ExitStack() as held, self._engine.connect() as connection:
+        with locked(self._write_lock), ExitStack() as held, self._writer.connect() as connection:
             try:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 tx = Writing(
@@ -166,7 +185,10 @@ class SqliteCatalog(Catalog):
         return [" ".join(line.split()) for line in found if line != "ok"]
 
     def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
         self._engine.dispose()
+        self._writer.dispose()
 
     def _explained(self, error: Exception, action: str) -> Exception:
         """An error that is our own fault stays as it is."""
@@ -197,6 +219,17 @@ def _code_of(error: Exception) -> int:
     return getattr(getattr(error, "orig", error), "sqlite_errorcode", 0) & 0xFF
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in _PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
+def _engine_for(path: str, connections: int, pragmas: tuple[str, ...]) -> sa.Engine:
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        for pragma in (*_PRAGMAS, *pragmas):
+            connection.execute(f"PRAGMA {pragma}")
+
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=path),
+        connect_args={"isolation_level": None},
+        pool_size=connections,
+        max_overflow=-1,
+        pool_use_lifo=True,
+    )
+    sa.event.listen(engine, "connect", configure)
+    return engine

@@ -11,10 +11,6 @@ from warcport_index.catalog.transaction import Reading, Writing
 Differences = Counter[tuple[str, str, str]]
 
 _IS_TALLY = sa.and_(*(column == sa.bindparam(column.name) for column in tallies.primary_key))
-_ADD = sa.text(
-    "INSERT INTO tallies (owner, name, value, n) VALUES (:owner, :name, :value, :n) "
-    "ON CONFLICT (owner, name, value) DO UPDATE SET n = tallies.n + excluded.n"
-)
 _DROP_IF_ZERO = tallies.delete().where(_IS_TALLY, tallies.c.n == 0)
 _READ = sa.select(tallies.c.n).where(_IS_TALLY)
 
@@ -25,7 +21,7 @@ def add_to_tallies(tx: Writing, differences: Differences) -> None:
         for (owner, name, value), n in differences.items()
         if n
     ]
-    tx.run_many(_ADD, rows)
+    tx.insert_or_add(tallies, "n", rows)
     lowered = [key for key, n in differences.items() if n < 0]
     tx.run_many(_DROP_IF_ZERO, [{"owner": o, "name": n, "value": v} for o, n, v in lowered])
 

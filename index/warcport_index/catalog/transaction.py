@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from warcport_index.catalog.jobs import Job, Sweeps, load_jobs
 from warcport_index.catalog.policy import RULE_ROWS, PolicyCache, policy_of
-from warcport_index.catalog.prepared import Parameters, prepare
-from warcport_index.catalog.tables import records, state
+from warcport_index.catalog.prepared import Parameters, in_bulk, prepare
+from warcport_index.catalog.tables import jobs, records, state
 from warcport_schemas.access import Policy
 from warcport_schemas.errors import NoSuchThing
 
@@ -30,16 +30,23 @@ COPY_ID = "copy"
 UNCHANGED_SINCE_COPY = "unchanged since copy"
 
 _STATE = state.select()
+_ANY_JOB = sa.select(jobs.c.id).limit(sa.literal_column("1"))
 _LAST_DATESTAMP = sa.select(sa.func.max(records.c.datestamp)).where(
     records.c.datestamp.is_not(None)
 )
 
 
 class Reading:
-    def __init__(self, connection: sa.Connection, policies: PolicyCache, now: int) -> None:
+    def __init__(
+        self,
+        connection: sa.Connection,
+        policies: PolicyCache,
+        now: int,
+        state: dict[str, str] | None = None,
+    ) -> None:
         self.connection = connection
         self.now = now
-        self.state: dict[str, str] = dict(self.stream(_STATE))
+        self.state: dict[str, str] = state or dict(self.stream(_STATE))
         self._policies = policies
         self._jobs: list[Job] | None = None
         self._sweeps: Sweeps | None = None
@@ -59,7 +66,7 @@ class Reading:
     def jobs(self) -> list[Job]:
         """The jobs that were unfinished when this transaction first asked."""
         if self._jobs is None:
-            self._jobs = load_jobs(self.connection)
+            self._jobs = load_jobs(self.connection) if list(self.stream(_ANY_JOB)) else []
         return self._jobs
 
     @property
@@ -153,7 +160,8 @@ class Writing(Reading):
         """Run a statement that was built once, for rows that all have the same names."""
         if rows:
             sql, arrange = prepare(statement, self.connection.dialect, tuple(rows[0]))
-            self.connection.exec_driver_sql(sql, list(map(arrange, rows)))
+            for some_sql, values in in_bulk(sql, list(map(arrange, rows))):
+                self.connection.exec_driver_sql(some_sql, values)
 
     def insert(self, table: sa.Table, rows: Sequence[Parameters]) -> None:
         self.run_many(_insert(table), rows)

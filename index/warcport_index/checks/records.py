@@ -12,7 +12,8 @@ from warcport_index.catalog.transaction import Reading
 from warcport_index.checks.findings import Findings, settled
 from warcport_index.records import publishing
 from warcport_index.records.documents import load_documents
-from warcport_index.records.publishing import Restamp, StoredRecord, load_stored
+from warcport_index.records.publishing import Restamp
+from warcport_index.records.stored import StoredRecord, header_of, load_stored
 from warcport_index.work.jobs import BATCH_SIZE
 from warcport_schemas.identifiers import Level
 
@@ -82,7 +83,7 @@ def _has_its_header(tx: Reading, record: StoredRecord) -> bool:
     if record.datestamp is None:
         return record.oai_dc is None
     is_deleted = record.oai_dc is None
-    return record.header == publishing.header_of(tx, record, record.datestamp, deleted=is_deleted)
+    return record.header == header_of(tx, record, record.datestamp, deleted=is_deleted)
 
 
 def _publish_again(archive: Archive, level: Level, wrong: list[StoredRecord]) -> None:

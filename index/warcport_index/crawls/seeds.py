@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from warcport_index.audit.events import Event, Subject, log, log_all
+from warcport_index.audit.events import Event, EventSubject, log, log_all
 from warcport_index.catalog import tables
 from warcport_index.catalog.tables import duties, queues, robots_files, seeds
 from warcport_index.catalog.transaction import KEYS, Reading, Row, Writing
@@ -123,7 +123,7 @@ def save_seeds(tx: Writing, actor: str, named: list[Seed]) -> list[Standing]:
 
 def _event(seed: Seed, verb: str) -> Event:
     details = {"url": seed.url, "collection": seed.collection, "terms": seed.written}
-    return Event(Subject.SEED, seed.id, verb, {}, details)
+    return Event(EventSubject.SEED, seed.id, verb, {}, details)
 
 
 def begin_round(tx: Writing, chosen: list[Seed], now: float) -> list[Seed]:

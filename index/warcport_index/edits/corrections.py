@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from warcport_index.audit.events import Event, Subject, log_all
+from warcport_index.audit.events import Event, EventSubject, log_all
 from warcport_index.catalog.tables import captures, corrections, records
 from warcport_index.catalog.transaction import Reading, Writing
 from warcport_index.curation import save_collection
-from warcport_index.records.publishing import Restamp, StoredRecord, load_stored, publish_summaries
+from warcport_index.records.publishing import Restamp, publish_summaries
+from warcport_index.records.stored import StoredRecord, load_stored
 from warcport_index.records.summaries import corrections_of
-from warcport_index.work.jobs import publish_at_once
+from warcport_index.work.new_jobs import publish_at_once
 from warcport_schemas.collections import parse_collection_name
 from warcport_schemas.corrections import Changes
 from warcport_schemas.errors import NoSuchThing
@@ -69,7 +70,7 @@ def correct(
             changed[record.id] = record
             facts = {"level": record.level, "elements": sorted(changes)}
             details = {"url": record.url, "values": changes, "reason": reason}
-            happened.append(Event(Subject.RECORD, record.id, "corrected", facts, details))
+            happened.append(Event(EventSubject.RECORD, record.id, "corrected", facts, details))
     log_all(tx, actor, happened)
     urls = {key: record.url for key, record in changed.items() if record.url}
     publish_at_once(tx, urls, (area_of(Scope.URL, url) for url in urls.values()), Restamp.LIVE)

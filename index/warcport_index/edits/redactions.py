@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from warcport_index.archive import Archive
-from warcport_index.audit.events import Event, Subject, log
+from warcport_index.audit.events import Event, EventSubject, log
 from warcport_index.catalog.tables import contents, edits
 from warcport_index.catalog.transaction import Reading, Row, Writing
 from warcport_index.contents import Content
@@ -28,7 +28,7 @@ from warcport_index.warc.payload import Payload, UnreadableRecord
 from warcport_index.warc.shelves import Shelves
 from warcport_index.warc.staging import stage
 from warcport_index.warc.writing import NewRecord, write_record
-from warcport_index.work.jobs import publish_at_once
+from warcport_index.work.new_jobs import publish_at_once
 from warcport_schemas.errors import Conflict, InvalidInput, NoSuchThing
 from warcport_schemas.places import Scope, area_of
 from warcport_schemas.rule_terms import LISTED
@@ -139,7 +139,7 @@ def _save(
     if earlier:
         key: int = earlier.id
         tx.run(edits.update().where(edits.c.id == key).values(values))
-        drop_redacted_payload(tx, earlier, Subject.EDIT.named(key))
+        drop_redacted_payload(tx, earlier, EventSubject.EDIT.named(key))
     else:
         inserting = edits.insert().returning(edits.c.id)
         key = tx.value(inserting, **values, place=place, original_digest=original)
@@ -148,7 +148,7 @@ def _save(
     _publish(tx, rows, expunge=deletes or earlier is not None)
     facts = {"captures": len(rows), "original": "deleted" if deletes else "withheld"}
     details = {"url": url, "reason": redaction.reason, "message": redaction.message}
-    log(tx, actor, Event(Subject.EDIT, key, "made", facts, details))
+    log(tx, actor, Event(EventSubject.EDIT, key, "made", facts, details))
     return key
 
 
@@ -158,9 +158,9 @@ def undo_edit(tx: Writing, actor: str, edit_id: int) -> dict[str, Any]:
     if edit.is_original_deleted:
         raise Conflict(f"The original of edit {edit_id} has been deleted, so it cannot be undone.")
     tx.run(edits.delete().where(edits.c.id == edit_id))
-    drop_redacted_payload(tx, edit, Subject.EDIT.named(edit_id))
+    drop_redacted_payload(tx, edit, EventSubject.EDIT.named(edit_id))
     _publish(tx, captures_with(tx, edit.place, edit.original_digest), expunge=True)
-    log(tx, actor, Event(Subject.EDIT, edit_id, "undone", details={"url": edit.url}))
+    log(tx, actor, Event(EventSubject.EDIT, edit_id, "undone", details={"url": edit.url}))
     return undone
 
 
@@ -192,7 +192,7 @@ def get_edit(tx: Reading, edit_id: int) -> dict[str, Any]:
         "original": "deleted" if edit.is_original_deleted else "withheld",
         "captures": reach.listing(rows, LISTED, reach.capture_entry),
         "same_payload": reach.listing(sorted({row.url for row in copies}), LISTED),
-        "files_in_place": files_to_cut(tx, Subject.EDIT.named(edit.id))[1],
+        "files_in_place": files_to_cut(tx, EventSubject.EDIT.named(edit.id))[1],
     }
 
 

@@ -27,8 +27,8 @@ class NewCapture(NamedTuple):
     identity: bytes
     url: str
     captured_at: int
-    #: Its WARC record id and its payload's digests.
-    names: tuple[str, ...]
+    #: The fingerprints of its WARC record id and its payload's digests.
+    handles: set[bytes]
     content: Content | None
     claims: Claims | None
 
@@ -50,6 +50,15 @@ class Batch(NamedTuple):
     captures: list[NewCapture]
     problems: list[Problem]
     companions: list[Companion]
+
+    def followed_by(self, later: "Batch") -> "Batch":
+        return Batch(
+            self.first,
+            later.end,
+            self.captures + later.captures,
+            self.problems + later.problems,
+            self.companions + later.companions,
+        )
 
 
 #: The defect of a capture that is kept without its text. Each is reported on a line of its own.

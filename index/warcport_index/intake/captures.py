@@ -15,7 +15,6 @@ from warcport_index.records.documents import described_kind
 from warcport_index.records.publishing import Restamp, publish_documents
 from warcport_index.removal.arrivals import add_companions, delete_edited_originals, without_deleted
 from warcport_index.warc.volume import Problem
-from warcport_schemas.identifiers import fingerprint
 
 _KNOWN = sa.select(
     *captures.c["identity", "id", "collection", "warc_id", "byte_offset", "member_index"]
@@ -46,9 +45,9 @@ def add_batch(tx: Writing, load_id: int, batch: Batch) -> Added:
     tx.insert_new(
         handles,
         [
-            {"handle": fingerprint(name), "capture_id": capture_id}
+            {"handle": handle, "capture_id": capture_id}
             for capture_id, capture in numbered
-            for name in set(capture.names)
+            for handle in capture.handles
         ],
     )
     add_revisits(tx, fresh)

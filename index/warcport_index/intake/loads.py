@@ -19,6 +19,7 @@ from warcport_index.warc.volume import Layout, Problem, Volume
 _REWRITES = "rewrites"
 _LOAD = loads.select().where(loads.c.id == sa.bindparam("id"))
 _WARC = warcs.select().where(warcs.c.id == sa.bindparam("id"))
+_VOLUME = _WARC.with_only_columns(*warcs.c["path", "start", "size", "layout"])
 
 
 class Load(NamedTuple):
@@ -95,8 +96,8 @@ def current_load(tx: Reading, load_id: int) -> Load:
 
 
 def volume_of(tx: Reading, warc_id: int, shelves: Shelves) -> Volume:
-    row = tx.rows(_WARC, id=warc_id)[0]
-    return Volume(shelves.locate(os.fsdecode(row.path)), row.start, row.size, Layout(row.layout))
+    ((path, start, size, layout),) = tx.stream(_VOLUME, id=warc_id)
+    return Volume(shelves.locate(os.fsdecode(path)), start, size, Layout(layout))
 
 
 def stored_as(tx: Reading, warc_id: int, shelves: Shelves) -> Stored:

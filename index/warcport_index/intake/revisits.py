@@ -107,7 +107,7 @@ def add_revisits(tx: Writing, fresh: Iterable[tuple[int, NewCapture]]) -> None:
 
 def resolve_revisits(tx: Writing, arrived: Sequence[tuple[int, NewCapture]]) -> list[Membership]:
     """Try the revisits that have arrived, and those that waited for anything that has."""
-    news = ((name, c.captured_at) for _, c in arrived for name in (*c.names, c.url))
+    news = ((h, c.captured_at) for _, c in arrived for h in (*c.handles, fingerprint(c.url)))
     to_try = {key for key, capture in arrived if capture.claims} | _woken_by(tx, news)
     memberships = []
     for _ in range(_MAX_ROUNDS):
@@ -117,20 +117,18 @@ def resolve_revisits(tx: Writing, arrived: Sequence[tuple[int, NewCapture]]) -> 
             if not revisit.is_settled and (joined := _resolve(tx, revisit, claims)) is not None:
                 left = Membership(revisit.record_id, revisit.collection, revisit.media_type)
                 memberships += [left, joined]
-                changed += [
-                    (name, revisit.captured_at) for name in (claims.record_id, revisit.url) if name
-                ]
+                names = filter(None, (claims.record_id, revisit.url))
+                changed += [(fingerprint(name), revisit.captured_at) for name in names]
         if not (to_try := _woken_by(tx, changed)):
             break
     return memberships
 
 
-def _woken_by(tx: Reading, news: Iterable[tuple[str, int]]) -> set[int]:
+def _woken_by(tx: Reading, news: Iterable[tuple[bytes, int]]) -> set[int]:
     if tx.row(_ANY_WAITING) is None:
         return set()
     earliest: dict[bytes, int] = {}
-    for name, time in news:
-        handle = fingerprint(name)
+    for handle, time in news:
         earliest[handle] = min(time, earliest.get(handle, time))
     return {
         row.capture_id

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from warcport_index.archive import Archive
 from warcport_index.audit.erasure import erase
-from warcport_index.audit.events import Event, Head, Subject, log
+from warcport_index.audit.events import Event, EventSubject, Head, log
 from warcport_index.catalog import tables
 from warcport_index.catalog.policy import collection_of, rule_of
 from warcport_index.catalog.transaction import Reading, Writing
@@ -22,7 +22,7 @@ from warcport_index.keeping.journal_file import Line, head_in, read_lines
 from warcport_index.keeping.states import TABLES, row_for, state_after
 from warcport_index.removal.deletion import delete_again
 from warcport_index.rights.rules import add_rule
-from warcport_index.work.jobs import add_sweeps
+from warcport_index.work.new_jobs import add_sweeps
 from warcport_schemas.places import Scope
 from warcport_schemas.rules import Access, Rule
 from warcport_schemas.times import rfc3339
@@ -57,26 +57,26 @@ def missed_by(tx: Reading, journal: Path) -> Missed:
 
 def replay(archive: Archive, actor: str, lines: list[Line]) -> Replayed:
     """The caller has every record published again afterwards."""
-    about: dict[str, list[Line]] = {subject: [] for subject in Subject}
+    about: dict[str, list[Line]] = {subject: [] for subject in EventSubject}
     for line in lines:
         about[line["subject"].partition(":")[0]].append(line)
     with archive.catalog.writing() as tx:
-        for line in about[Subject.COLLECTION]:
+        for line in about[EventSubject.COLLECTION]:
             save_collection(tx, actor, collection_of(line["state"].values()))
-        for line in about[Subject.RECORD]:
+        for line in about[EventSubject.RECORD]:
             _put_corrections(tx, actor, line)
-        _put_rules(tx, actor, about[Subject.RULE])
-        for subject in (Subject.REFUSAL, Subject.REQUEST, Subject.TOKEN):
+        _put_rules(tx, actor, about[EventSubject.RULE])
+        for subject in (EventSubject.REFUSAL, EventSubject.REQUEST, EventSubject.TOKEN):
             for line in about[subject]:
                 _put_row(tx, actor, line)
-    for line in sorted(about[Subject.DELETION], key=lambda line: line["state"]["id"]):
+    for line in sorted(about[EventSubject.DELETION], key=lambda line: line["state"]["id"]):
         removed = [row_for(tables.removals, one) for one in line["state"]["removals"]]
         delete_again(
             archive, actor, row_for(tables.deletions, line["state"]), removed, _event(line)
         )
     with archive.catalog.writing() as tx:
-        to_redact = [_withhold(tx, actor, line["state"]) for line in about[Subject.EDIT]]
-        for line in about[Subject.LOG]:
+        to_redact = [_withhold(tx, actor, line["state"]) for line in about[EventSubject.EDIT]]
+        for line in about[EventSubject.LOG]:
             _erase_again(tx, actor, line["subject"].partition(":")[2])
         for table in TABLES.values():
             tx.keep_serial_ahead(table)
@@ -87,8 +87,8 @@ def replay(archive: Archive, actor: str, lines: list[Line]) -> Replayed:
 def _event(line: Line) -> Event:
     about, _, key = line["subject"].partition(":")
     facts = {"as": line["kind"], "by": line["actor"], "at": rfc3339(line["at"])}
-    url = None if about == Subject.RECORD else line["state"].get("url")
-    return Event(Subject(about), key, "restored", facts, {"url": url})
+    url = None if about == EventSubject.RECORD else line["state"].get("url")
+    return Event(EventSubject(about), key, "restored", facts, {"url": url})
 
 
 def _is_so(tx: Reading, line: Line) -> bool:

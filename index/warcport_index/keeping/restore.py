@@ -9,7 +9,7 @@ from typing import Any
 
 from warcport_index import curation
 from warcport_index.archive import PRESENCE, SET_ASIDE, SETTINGS_FILE, Archive, read_settings
-from warcport_index.audit.events import Event, Head, Subject, log
+from warcport_index.audit.events import Event, EventSubject, Head, log
 from warcport_index.audit.listing import EventFilter, event_rows
 from warcport_index.catalog.choice import MARKER_FILE, catalog_for
 from warcport_index.catalog.database import RESTORING
@@ -174,7 +174,7 @@ class Restore:
         _take_stock(archive, aside, report)
         with archive.catalog.writing() as tx:
             facts = {"backup": report.backup_of, "journal": journal is not None}
-            log(tx, self.actor, Event(Subject.ARCHIVE, archive.id, "restored", facts))
+            log(tx, self.actor, Event(EventSubject.ARCHIVE, archive.id, "restored", facts))
         own = archive.journal.path
         if own.exists() and (self.is_trial or not (journal and own.samefile(journal))):
             set_aside(own, aside / own.name)

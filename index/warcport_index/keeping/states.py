@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from warcport_index.audit.erasure import PRIVATE_COLUMNS
-from warcport_index.audit.events import Subject
+from warcport_index.audit.events import EventSubject
 from warcport_index.catalog import tables
 from warcport_index.catalog.policy import collection_row
 from warcport_index.catalog.transaction import Reading, Row
@@ -17,12 +17,12 @@ State = dict[str, Any]
 
 #: The subjects that are one row, whose id is their key.
 TABLES: dict[str, sa.Table] = {
-    Subject.RULE: tables.rules,
-    Subject.REFUSAL: tables.refusals,
-    Subject.REQUEST: tables.requests,
-    Subject.TOKEN: tables.tokens,
-    Subject.DELETION: tables.deletions,
-    Subject.EDIT: tables.edits,
+    EventSubject.RULE: tables.rules,
+    EventSubject.REFUSAL: tables.refusals,
+    EventSubject.REQUEST: tables.requests,
+    EventSubject.TOKEN: tables.tokens,
+    EventSubject.DELETION: tables.deletions,
+    EventSubject.EDIT: tables.edits,
 }
 _ROW = {about: t.select().where(t.c.id == sa.bindparam("id")) for about, t in TABLES.items()}
 _REMOVALS = tables.removals.select().where(tables.removals.c.deletion_id == sa.bindparam("id"))
@@ -35,15 +35,15 @@ def state_after(tx: Reading, kind: str, subject: str) -> State | None:
         if (row := tx.row(_ROW[about], id=int(key))) is None:
             return {}
         state = _plain(row, PRIVATE_COLUMNS.get(about, (None, ()))[1])
-        if about == Subject.DELETION:
+        if about == EventSubject.DELETION:
             state["removals"] = [_plain(one) for one in tx.rows(_REMOVALS, id=row.id)]
         return state
-    if about == Subject.COLLECTION:
+    if about == EventSubject.COLLECTION:
         held = tx.policy.collections.values()
         return next(collection_row(one) for one in held if collection_id(one.name) == key)
     if kind in ("record.corrected", "record.restored"):
         return dict(corrections_of(tx, key))
-    return {} if about == Subject.LOG else None
+    return {} if about == EventSubject.LOG else None
 
 
 def _plain(row: Row, private: tuple[str, ...] = ()) -> State:

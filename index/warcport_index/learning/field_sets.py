@@ -2,7 +2,7 @@
 
 import json
 
-from warcport_index.audit.events import Event, Subject, log
+from warcport_index.audit.events import Event, EventSubject, log
 from warcport_index.catalog.tables import field_sets
 from warcport_index.catalog.transaction import Reading, Writing
 from warcport_schemas.errors import InvalidInput, NoSuchThing
@@ -44,7 +44,7 @@ def define_fields(tx: Writing, actor: str, class_name: str, fields: tuple[Field,
         key = tx.value(update.values(fields=row["fields"]).returning(field_sets.c.id))
     if wanted != before:
         details = {"name": wanted.class_name, "fields": wanted.names}
-        log(tx, actor, Event(Subject.CLASS, key, "defined", details=details))
+        log(tx, actor, Event(EventSubject.CLASS, key, "defined", details=details))
     return wanted
 
 
@@ -52,4 +52,6 @@ def remove_field_set(tx: Writing, actor: str, field_set: FieldSet) -> None:
     """Its tags are kept, and count again if the fields are defined again."""
     removal = field_sets.delete().where(field_sets.c.class_key == field_set.key)
     key = tx.value(removal.returning(field_sets.c.id))
-    log(tx, actor, Event(Subject.CLASS, key, "removed", details={"name": field_set.class_name}))
+    log(
+        tx, actor, Event(EventSubject.CLASS, key, "removed", details={"name": field_set.class_name})
+    )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 import sqlalchemy as sa
 
-from warcport_index.audit.events import Event, Subject, log_all
+from warcport_index.audit.events import Event, EventSubject, log_all
 from warcport_index.catalog.tables import captures, labels
 from warcport_index.catalog.transaction import KEYS, Reading, Writing
 from warcport_index.records.documents import load_documents
@@ -37,7 +37,9 @@ def save_labels(tx: Writing, actor: str, given: Mapping[str, str]) -> None:
     tx.run_for(_OF_RECORDS, after)
     tx.insert(labels, [{"record_id": key, "label": label} for key, label in after.items() if label])
     details = {key: {"url": documents[key].url, "label": label} for key, label in after.items()}
-    log_all(tx, actor, (Event(Subject.RECORD, k, "labelled", {}, d) for k, d in details.items()))
+    log_all(
+        tx, actor, (Event(EventSubject.RECORD, k, "labelled", {}, d) for k, d in details.items())
+    )
 
 
 def drop_labels_of_gone(tx: Writing, ids: Collection[str]) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from warcport_index.archive import Archive
-from warcport_index.audit.events import Event, Subject, log
+from warcport_index.audit.events import Event, EventSubject, log
 from warcport_index.catalog.tables import models
 from warcport_index.catalog.transaction import Reading, Row, Writing
 from warcport_index.learning.pending import EDITION, PASS
@@ -150,4 +150,4 @@ def put_in_force(tx: Writing, actor: str, model: Model, usage: dict[str, Any] | 
 
 def _log(tx: Writing, actor: str, model: Model, verb: str) -> None:
     facts = {"kind": model.kind, "version": model.version}
-    log(tx, actor, Event(Subject.MODEL, model.id, verb, facts, {"name": model.name}))
+    log(tx, actor, Event(EventSubject.MODEL, model.id, verb, facts, {"name": model.name}))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import sqlalchemy as sa
 
-from warcport_index.audit.events import Event, Subject, log
+from warcport_index.audit.events import Event, EventSubject, log
 from warcport_index.catalog.tables import captures, tags
 from warcport_index.catalog.transaction import KEYS, Reading, Writing, in_parts
 from warcport_index.records.documents import load_documents
@@ -60,7 +60,7 @@ def save_tags(
     details = {"url": document.url, "class": field_set.class_name}
     facts = {"tags": _count((after or {}).values())}
     verb = "untagged" if after is None else "tagged"
-    log(tx, actor, Event(Subject.RECORD, document.id, verb, facts, details))
+    log(tx, actor, Event(EventSubject.RECORD, document.id, verb, facts, details))
     return True
 
 

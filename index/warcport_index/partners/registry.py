@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
-from warcport_index.audit.events import Event, Subject, log
+from warcport_index.audit.events import Event, EventSubject, log
 from warcport_index.catalog.database import Catalog
 from warcport_index.catalog.tables import partners
 from warcport_index.catalog.transaction import Reading, Row, Writing
@@ -152,4 +152,4 @@ def _registered(row: Row) -> Registered:
 
 
 def _log(tx: Writing, actor: str, one: Registered, verb: str) -> None:
-    log(tx, actor, Event(Subject.PARTNER, one.id, verb, {}, one.partner.terms()))
+    log(tx, actor, Event(EventSubject.PARTNER, one.id, verb, {}, one.partner.terms()))

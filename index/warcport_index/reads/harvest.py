@@ -14,7 +14,7 @@ from warcport_index.catalog.tables import records
 from warcport_index.catalog.tallies import tally
 from warcport_index.catalog.transaction import Reading
 from warcport_index.records.current import describe_now, due_records, is_stale
-from warcport_index.records.publishing import header_of, load_stored
+from warcport_index.records.stored import header_of, load_stored
 from warcport_schemas.dublin_core import Imprint
 from warcport_schemas.metadata_formats import Render
 from warcport_schemas.oai_xml import MARKS, oai_dc
@@ -28,7 +28,7 @@ _COLUMN_OF_FAMILY = {"level": "level", "collection": "collection", "site": "host
 _Select = sa.Select[*tuple[Any, ...]]
 
 
-class Selection(NamedTuple):
+class Listing(NamedTuple):
     """The records of a set after a (datestamp, id), up to but not including a datestamp."""
 
     set: OaiSet | None
@@ -56,9 +56,9 @@ class Page(NamedTuple):
     resume_after: tuple[int, str] | None
 
 
-def list_items(tx: Reading, selection: Selection, limit: int, rendering: Rendering | None) -> Page:
+def list_items(tx: Reading, listing: Listing, limit: int, rendering: Rendering | None) -> Page:
     def select(*columns: str, limit: int, offset: int = 0) -> list[Any]:
-        query, parameters = _query(selection, columns)
+        query, parameters = _query(listing, columns)
         return list(tx.stream(query, **parameters, limit=limit, offset=offset))
 
     if rendering or tx.sweeps or due_records(tx, tx.now, limit=1):
@@ -71,7 +71,7 @@ def list_items(tx: Reading, selection: Selection, limit: int, rendering: Renderi
 
 def ids_in(tx: Reading, one_set: OaiSet) -> Iterator[str]:
     """Of all its records that were ever published, in the order of a harvest."""
-    query, parameters = _query(Selection(one_set, (0, ""), LAST_INSTANT), ("datestamp", "id"))
+    query, parameters = _query(Listing(one_set, (0, ""), LAST_INSTANT), ("datestamp", "id"))
     rows = tx.walk(query, lambda row: {"datestamp": row[0], "id": row[1]}, **parameters, offset=0)
     return (record_id for _, record_id in rows)
 
@@ -80,25 +80,25 @@ def get_item(tx: Reading, record_id: str, rendering: Rendering | None) -> Item |
     return next(iter(_as_of_now(tx, [record_id], rendering)), None)
 
 
-def count_items(tx: Reading, selection: Selection) -> int | None:
+def count_items(tx: Reading, listing: Listing) -> int | None:
     """The length of a list, deleted headers included; None if it would take a long scan."""
-    if selection.after[0] <= int(tx.state["created_at"]) and selection.end == LAST_INSTANT:
-        return tally(tx, "", "set", selection.set.spec if selection.set else "")
-    query, parameters = _query(selection, ("id",))
+    if listing.after[0] <= int(tx.state["created_at"]) and listing.end == LAST_INSTANT:
+        return tally(tx, "", "set", listing.set.spec if listing.set else "")
+    query, parameters = _query(listing, ("id",))
     counting = sa.select(sa.func.count()).select_from(query.subquery())
     count: int = tx.value(counting, **parameters, limit=MAX_COUNTED + 1, offset=0)
     return count if count <= MAX_COUNTED else None
 
 
-def _query(selection: Selection, columns: tuple[str, ...]) -> tuple[_Select, dict[str, object]]:
-    family, member = selection.set or (None, None)
-    datestamp, record_id = selection.after
-    parameters = {"datestamp": datestamp, "id": record_id, "end": selection.end, "member": member}
-    return _listing(columns, family, member is None), parameters
+def _query(listing: Listing, columns: tuple[str, ...]) -> tuple[_Select, dict[str, object]]:
+    family, member = listing.set or (None, None)
+    datestamp, record_id = listing.after
+    parameters = {"datestamp": datestamp, "id": record_id, "end": listing.end, "member": member}
+    return _statement(columns, family, member is None), parameters
 
 
 @cache
-def _listing(columns: tuple[str, ...], family: str | None, is_whole: bool) -> _Select:
+def _statement(columns: tuple[str, ...], family: str | None, is_whole: bool) -> _Select:
     order = records.c.datestamp, records.c.id
     after = sa.tuple_(*order) > sa.tuple_(sa.bindparam("datestamp"), sa.bindparam("id"))
     query = sa.select(*records.c[columns]).where(after, records.c.datestamp < sa.bindparam("end"))

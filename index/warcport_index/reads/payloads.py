@@ -43,18 +43,15 @@ def despite_rewrites(archive: Archive, read: Callable[[Reading], Opened]) -> Ope
 
 def open_original(tx: Reading, capture_id: int, shelves: Shelves) -> Payload | None:
     """The payload as it was captured; None if an edit has deleted that."""
-    if (holder := tx.row(_HOLDER, id=capture_id)) is None:
+    if (holder := next(tx.stream(_HOLDER, id=capture_id), None)) is None:
         return None
-
-    def open_at(where: Row) -> Payload:
-        return _open(tx, shelves, holder.url, where.warc_id, where.byte_offset, where.member_index)
-
+    holder_id, url, *position = holder
     try:
-        return open_at(holder)
+        return _open(tx, shelves, url, *position)
     except UnreadableRecord:
-        for copy in tx.rows(_COPIES, id=holder.id):
+        for _, *position in tx.rows(_COPIES, id=holder_id):
             with suppress(UnreadableRecord):
-                return open_at(copy)
+                return _open(tx, shelves, url, *position)
         raise
 
 

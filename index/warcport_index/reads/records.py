@@ -12,7 +12,7 @@ from warcport_index.reads.partner_records import get_partner_record
 from warcport_index.reads.versions import documents_of
 from warcport_index.records.current import is_public, summary_now
 from warcport_index.records.documents import load_documents
-from warcport_index.records.publishing import StoredRecord, load_stored
+from warcport_index.records.stored import StoredRecord, load_stored
 from warcport_index.records.summaries import describe_summary
 from warcport_schemas.callers import Audience
 from warcport_schemas.dublin_core import Document, Imprint, describe_document

@@ -16,7 +16,12 @@ from warcport_schemas.dublin_core import EditNotice
 from warcport_schemas.rules import Access
 
 _THIS = captures.c.id == sa.bindparam("id")
-_AS_CAPTURED = sa.select(*captures.c["content_type", "size", "original_id"]).where(_THIS)
+_AS_CAPTURED = (
+    sa.select(*captures.c["content_type", "size", "original_id"], edits.c.edited_at)
+    .select_from(captures)
+    .outerjoin(edits, IS_EDIT_OF_CAPTURE)
+    .where(_THIS)
+)
 _EDIT = edits.select().join(captures, IS_EDIT_OF_CAPTURE).where(_THIS)
 
 
@@ -45,11 +50,11 @@ def check_replayable(capture: KnownCapture) -> None:
 
 def open_replay(tx: Reading, capture: KnownCapture, shelves: Shelves) -> Replay:
     check_replayable(capture)
-    if edit := tx.row(_EDIT, id=capture.id):
+    content_type, size, original_id, edited_at = next(tx.stream(_AS_CAPTURED, id=capture.id))
+    if edited_at is not None and (edit := tx.row(_EDIT, id=capture.id)):
         notice = EditNotice(edit.edited_at, edit.message)
         redacted = open_redacted(tx, edit, shelves)
         return Replay(capture, edit.content_type, edit.size, edit.digest, redacted, notice)
-    content_type, size, original_id = tx.rows(_AS_CAPTURED, id=capture.id)[0]
     if (payload := open_original(tx, capture.id, shelves)) is None:
         raise NotHeld(f"The content of {capture.url}, as it was captured, has been deleted.")
     return Replay(

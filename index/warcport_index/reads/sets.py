@@ -7,18 +7,19 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from warcport_index.catalog.tables import records
+from warcport_index.catalog.tallies import tally
 from warcport_index.catalog.transaction import Reading
 from warcport_index.reads.records import known_collections
-from warcport_index.records.current import is_public
-from warcport_index.records.publishing import StoredRecord
-from warcport_schemas.identifiers import Level
+from warcport_index.records.current import due_records, is_public
+from warcport_index.records.stored import StoredRecord
+from warcport_schemas.identifiers import Level, collection_id
 from warcport_schemas.media import Kind
 from warcport_schemas.places import host_key, index_key
 from warcport_schemas.sets import FAMILIES, OaiSet
 from warcport_schemas.urls import readable_host
 
-#: Sets are counted only while there are no more sites than this.
-_MAX_COUNTED = 10_000
+#: The sets of several collections are counted only while there are no more sites than this.
+_MAX_COUNTED = 2000
 _LEVEL_NAMES = {
     Level.COLLECTION: "Collection records",
     Level.SITE: "Site records",
@@ -51,7 +52,7 @@ _SITES_AFTER = (
     .limit(sa.bindparam("limit"))
 )
 _SOME_SITES = (
-    sa.select(records.c.host, records.c.prominence, records.c.review_at)
+    sa.select(records.c.host, records.c.prominence)
     .where(_IS_SITE)
     .order_by(records.c.host_key)
     .limit(_MAX_COUNTED + 1)
@@ -78,12 +79,17 @@ def list_sets(tx: Reading, after: OaiSet | None, limit: int) -> list[NamedSet]:
 
 
 def count_sets(tx: Reading) -> int | None:
-    sites = tx.rows(_SOME_SITES)
-    is_changing = any(site.review_at is not None and site.review_at <= tx.now for site in sites)
-    if len(sites) > _MAX_COUNTED or is_changing or tx.sweeps:
+    """None while they may be changing, or if it would take a long scan."""
+    if tx.sweeps or due_records(tx, tx.now, limit=1):
         return None
-    hosts = {site.host for site in sites if site.prominence is not None}
-    return len(_FIXED) + len(known_collections(tx)) + len(hosts)
+    names = known_collections(tx)
+    counts = [n for name in names if (n := tally(tx, collection_id(name), "sites", ""))]
+    hosts = sum(counts)
+    if len(counts) > 1:  # One host can be a site in several collections.
+        if len(sites := list(tx.stream(_SOME_SITES))) > _MAX_COUNTED:
+            return None
+        hosts = len({host for host, prominence in sites if prominence is not None})
+    return len(_FIXED) + len(names) + hosts
 
 
 def _collections(tx: Reading, after: str = "") -> Iterator[NamedSet]:

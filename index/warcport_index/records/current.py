@@ -15,7 +15,7 @@ from warcport_index.catalog.jobs import Job
 from warcport_index.catalog.tables import captures, records
 from warcport_index.catalog.transaction import Reading
 from warcport_index.records.documents import load_documents
-from warcport_index.records.publishing import StoredRecord, load_stored
+from warcport_index.records.stored import StoredRecord, load_stored
 from warcport_index.records.summaries import Summary, describe_summary, load_summaries
 from warcport_schemas.description import Description
 from warcport_schemas.dublin_core import Imprint, describe_document

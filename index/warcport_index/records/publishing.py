@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import sqlalchemy as sa
 
 from warcport_index.catalog.tables import outbox, records
 from warcport_index.catalog.tallies import Differences, add_to_tallies
-from warcport_index.catalog.transaction import KEYS, Reading, Writing
+from warcport_index.catalog.transaction import Reading, Writing
 from warcport_index.learning.pending import note_publishing
 from warcport_index.records.documents import load_documents
+from warcport_index.records.stored import StoredRecord, header_of, load_stored
 from warcport_index.records.summaries import (
     TALLIED_BY_SITE,
     describe_summary,
@@ -20,10 +20,9 @@ from warcport_index.records.summaries import (
     tallied_by,
 )
 from warcport_schemas.dublin_core import Document, describe_document
-from warcport_schemas.identifiers import Level, collection_id, fingerprint, oai_identifier, site_id
-from warcport_schemas.oai_xml import MARKS, header, oai_dc
+from warcport_schemas.identifiers import Level, collection_id, fingerprint, site_id
+from warcport_schemas.oai_xml import MARKS, oai_dc
 from warcport_schemas.places import host_key, index_key
-from warcport_schemas.sets import OaiSet, sets_of
 
 
 class Restamp(Enum):
@@ -36,49 +35,8 @@ class Restamp(Enum):
     ALL = auto()
 
 
-@dataclass
-class StoredRecord:
-    """A row of the `records` table, which explains the fields."""
-
-    id: str
-    level: str
-    collection: str
-    host: str | None = None
-    kind: str | None = None
-    parent_id: str | None = None
-    host_key: str | None = None
-    datestamp: int | None = None
-    prominence: int | None = None
-    review_at: int | None = None
-    tallied: str = ""
-    indexed: bytes | None = None
-    url: str | None = None
-    header: bytes | None = None
-    oai_dc: bytes | None = None
-
-    @property
-    def sets(self) -> list[OaiSet]:
-        return sets_of(self.level, self.collection, self.host, self.kind)
-
-    def is_due(self, now: int) -> bool:
-        return self.review_at is not None and self.review_at <= now
-
-    def withdrawn(self) -> "StoredRecord":
-        return replace(self, prominence=None, review_at=None, tallied="", indexed=None, oai_dc=None)
-
-
-_STORED = records.select().where(records.c.id.in_(KEYS))
 _UPDATE = records.update().where(records.c.id == sa.bindparam("key"))
 _MUTABLE = ("datestamp", "prominence", "review_at", "tallied", "indexed", "header", "oai_dc")
-
-
-def load_stored(tx: Reading, ids: Iterable[str]) -> dict[str, StoredRecord]:
-    return {row.id: StoredRecord(*row) for row in tx.rows_for(_STORED, ids)}
-
-
-def header_of(tx: Reading, record: StoredRecord, datestamp: int, *, deleted: bool) -> bytes:
-    identifier = oai_identifier(tx.repository_identifier, record.id)
-    return header(identifier, datestamp, record.sets, deleted=deleted)
 
 
 def publish_documents(

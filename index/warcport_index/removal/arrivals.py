@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from warcport_index.audit.events import Subject
+from warcport_index.audit.events import EventSubject
 from warcport_index.catalog.tables import captures, companions, edits, removals
 from warcport_index.catalog.transaction import KEYS, Writing
 from warcport_index.intake.batch import Companion, NewCapture
@@ -42,7 +42,7 @@ def without_deleted(
         (
             (
                 {"warc_id": warc_id} | {n: c.columns[n] for n in ("byte_offset", "member_index")},
-                Subject.DELETION.named(deleted[c.identity]),
+                EventSubject.DELETION.named(deleted[c.identity]),
             )
             for c in returned
         ),

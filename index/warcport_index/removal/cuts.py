@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from warcport_index.audit.events import Subject
+from warcport_index.audit.events import EventSubject
 from warcport_index.catalog.tables import captures, companions, cuts, duplicates, edits, removals
 from warcport_index.catalog.transaction import KEYS, Reading, Row, Writing
 from warcport_index.records.documents import IS_EDIT_OF_CAPTURE
@@ -56,9 +56,9 @@ def cut_companions(tx: Writing, places: Iterable[str], within_s: int = LAST_INST
     places = {row.place for row in found}
     fates: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
     for place, at, deletion_id in tx.rows_for(_REMOVED_AT, places):
-        fates[place].append((at, Subject.DELETION.named(deletion_id)))
+        fates[place].append((at, EventSubject.DELETION.named(deletion_id)))
     for place, at, warc_id, edit_id in tx.rows_for(_HELD_AT, places):
-        fates[place].append((at, Subject.EDIT.named(edit_id) if warc_id is None else ""))
+        fates[place].append((at, EventSubject.EDIT.named(edit_id) if warc_id is None else ""))
     wanted = []
     for row in found:
         near = ((abs(at - row.made_at), not why, why) for at, why in fates[row.place])

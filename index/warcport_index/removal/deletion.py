@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from warcport_index.archive import Archive
-from warcport_index.audit.events import Event, Subject, log
+from warcport_index.audit.events import Event, EventSubject, log
 from warcport_index.catalog import tables
 from warcport_index.catalog.jobs import Task, jobs_for
 from warcport_index.catalog.tables import captures, corrections, cuts, deletions, edits, removals
@@ -21,7 +21,7 @@ from warcport_index.removal.heirs import Bequest, dependants_of, hand_down, with
 from warcport_index.removal.leftovers import drop_redacted_payload, drop_unused_text, owe_expunging
 from warcport_index.removal.plan import DeletionPlan, Selection, files_among, plan_deletion
 from warcport_index.rights.reach import subject_of
-from warcport_index.work.jobs import publish_at_once
+from warcport_index.work.new_jobs import publish_at_once
 from warcport_schemas.errors import Conflict
 from warcport_schemas.places import Area, Scope, area_of
 from warcport_schemas.rule_terms import terms_of_rule
@@ -109,7 +109,7 @@ def delete_again(
 
 def _take_out(tx: Writing, plan: DeletionPlan, bequest: Bequest, key: int, area: Area) -> None:
     hand_down(tx, plan.dependants, bequest)
-    _drop_captures(tx, plan.doomed, Subject.DELETION.named(key))
+    _drop_captures(tx, plan.doomed, EventSubject.DELETION.named(key))
     _withdraw_documents(tx, plan.doomed, area)
 
 
@@ -126,7 +126,7 @@ def _note(
     facts["payloads_moved"] = len(plan.dependants)
     details = {"url": terms["url"], "collection": terms["collection"]}
     details |= {"reason": reason, "message": message}
-    log(tx, actor, Event(Subject.DELETION, key, "made", facts, details))
+    log(tx, actor, Event(EventSubject.DELETION, key, "made", facts, details))
     return key
 
 
@@ -162,7 +162,7 @@ def _withdraw_documents(tx: Writing, doomed: list[Row], area: Area) -> None:
 
 def get_deletion(tx: Reading, deletion_id: int) -> dict[str, Any]:
     row = tx.row_by_id(deletions, deletion_id, "deletion")
-    stored, in_place = files_to_cut(tx, Subject.DELETION.named(row.id))
+    stored, in_place = files_to_cut(tx, EventSubject.DELETION.named(row.id))
     # The catalog and the index are cleaned for all deletions at once.
     is_last = row.id == tx.value(sa.select(sa.func.max(deletions.c.id)))
     is_waiting = (is_last and any(is_owed(tx, debt) for debt in Debt)) or any(

@@ -10,7 +10,7 @@ from warcport_index.catalog.tables import captures, contents, edits, tags
 from warcport_index.catalog.transaction import KEYS, Row, Writing
 from warcport_index.removal.cuts import order_cuts
 from warcport_index.removal.debts import Debt, owe
-from warcport_index.work.jobs import add_job
+from warcport_index.work.new_jobs import add_job
 
 _OF_CAPTURES = sa.select(captures.c.content_id).where(captures.c.digest.in_(KEYS)).distinct()
 _OF_EDITS = sa.select(edits.c.content_id).where(edits.c.content_id.in_(KEYS))

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from warcport_index.audit.events import Subject
+from warcport_index.audit.events import EventSubject
 from warcport_index.catalog.tables import captures
 from warcport_index.catalog.transaction import KEYS, Reading, Row, Writing
 from warcport_index.removal.cuts import cut_captures, cut_companions
@@ -28,7 +28,7 @@ def delete_originals(tx: Writing, edit_id: int, place: str, digest: bytes) -> No
     ids = [row.id for row in rows]
     keep_as_copies(tx, [row for row in rows if row.record_type == "revisit"])
     holders = [row for row in rows if row.record_type != "revisit"]
-    cut_captures(tx, holders, Subject.EDIT.named(edit_id))
+    cut_captures(tx, holders, EventSubject.EDIT.named(edit_id))
     tx.run_for(_STRIP, ids)
     settle(tx, ids)
     drop_unused_text(tx, rows)

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 
 from warcport_index.archive import Archive
-from warcport_index.audit.events import WORKER, Event, Subject, log
+from warcport_index.audit.events import WORKER, Event, EventSubject, log
 from warcport_index.catalog.tables import (
     captures,
     companions,
@@ -95,7 +95,7 @@ def _rewrite(archive: Archive, warc_id: int) -> None:
     facts["for"] = sorted({row.subject for row in wanted})
     with archive.catalog.writing() as tx:
         _swap(tx, warc, new, remap)
-        log(tx, WORKER, Event(Subject.WARC, warc_id, "rewritten", facts, {"name": warc.name}))
+        log(tx, WORKER, Event(EventSubject.WARC, warc_id, "rewritten", facts, {"name": warc.name}))
 
 
 def _swap(tx: Writing, warc: Row, new: NewFile, remap: Remap) -> None:

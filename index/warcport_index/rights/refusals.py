@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from warcport_index.audit.events import Event, Subject, log
+from warcport_index.audit.events import Event, EventSubject, log
 from warcport_index.catalog.tables import refusals
 from warcport_index.catalog.transaction import KEYS, Reading, Row, Writing
 from warcport_schemas.errors import InvalidInput
@@ -88,4 +88,4 @@ def remove_refusal(tx: Writing, actor: str, refusal_id: int) -> Refusal:
 
 def _event(refusal: Refusal, verb: str) -> Event:
     details = {"url": refusal.url, "message": refusal.message, "note": refusal.note}
-    return Event(Subject.REFUSAL, refusal.id, verb, {"scope": refusal.scope}, details)
+    return Event(EventSubject.REFUSAL, refusal.id, verb, {"scope": refusal.scope}, details)

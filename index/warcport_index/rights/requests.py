@@ -4,7 +4,7 @@ import secrets
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from warcport_index.audit.events import REQUESTER, Event, Subject, log
+from warcport_index.audit.events import REQUESTER, Event, EventSubject, log
 from warcport_index.catalog.tables import requests
 from warcport_index.catalog.transaction import Reading, Row, Writing
 from warcport_index.rights.refusals import add_refusal, remove_refusal
@@ -51,7 +51,7 @@ def file_request(tx: Writing, new: NewRequest) -> tuple[Row, str]:
     (row,) = tx.rows(requests.insert().returning(*requests.c), **values)
     details = new._asdict()
     facts = {name: details.pop(name) for name in ("kind", "scope", "access")}
-    log(tx, REQUESTER, Event(Subject.REQUEST, row.id, "made", facts, details))
+    log(tx, REQUESTER, Event(EventSubject.REQUEST, row.id, "made", facts, details))
     return row, secret
 
 
@@ -100,7 +100,7 @@ def note_proof(tx: Writing, request_id: int, proof: Proof, settings: Settings) -
     if not proof.holds:
         return update_request(tx, row, finding=proof.finding)
     facts = {"default_port": proof.is_from_default_port}
-    log(tx, REQUESTER, Event(Subject.REQUEST, row.id, "verified", facts, {"url": row.url}))
+    log(tx, REQUESTER, Event(EventSubject.REQUEST, row.id, "verified", facts, {"url": row.url}))
     if why := _why_a_curator_decides(row, proof, settings):
         return update_request(tx, row, verified_at=tx.now, finding=f"{proof.finding} {why}")
     granted = _grant(tx, REQUESTER, row, settings)
@@ -132,7 +132,7 @@ def decide_request(
             f"{', '.join(sorted(_OPEN_TO[ruling]))}."
         )
     details = {"url": row.url, "reply": reply}
-    log(tx, actor, Event(Subject.REQUEST, row.id, _VERBS[ruling], details=details))
+    log(tx, actor, Event(EventSubject.REQUEST, row.id, _VERBS[ruling], details=details))
     if ruling is Ruling.APPROVE:
         changes = _grant(tx, actor, row, settings) | {"is_approved": True}
     elif ruling is Ruling.OBJECT:

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from warcport_index.audit.events import Event, Subject, log_all
+from warcport_index.audit.events import Event, EventSubject, log_all
 from warcport_index.catalog.policy import RULE_ROWS, rule_of, rule_row
 from warcport_index.catalog.tables import rules
 from warcport_index.catalog.transaction import Reading, Writing
-from warcport_index.work.jobs import add_sweeps
+from warcport_index.work.new_jobs import add_sweeps
 from warcport_schemas.errors import Conflict
 from warcport_schemas.rule_terms import edited_rule, terms_of_rule
 from warcport_schemas.rules import Rule
@@ -100,4 +100,4 @@ def _event(rule: Rule, verb: str, before: Rule | None = None) -> Event:
     facts = {
         name: value for name, value in terms.items() if value and name not in (*_ERASABLE, "id")
     }
-    return Event(Subject.RULE, rule.id, verb, facts, details)
+    return Event(EventSubject.RULE, rule.id, verb, facts, details)

@@ -2,7 +2,7 @@
 
 Folding changes a text's length, so a match has no exact place in the original until the text is
 folded word by word, which is slow. We fold it in blocks to find roughly where the best window
-is, and go word by word only there.
+is, and go word by word only there. ASCII keeps its length, so a run of it needs no cutting up.
 """
 
 import re
@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from html import escape
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from warcport_index.search.folding import fold, fold_each
@@ -20,7 +20,9 @@ from warcport_index.search.stemming import can_inflect, shared_prefix, stem, ste
 from warcport_schemas.query import UNSPACED, Query
 
 _ELLIPSIS = "…"
-_SECTION_CHARS = 4000
+#: The first is short, since it often has all the terms.
+_FIRST_SECTION_CHARS, _SECTION_CHARS = 400, 4000
+_NEEDLE_WORDS = 4
 _BLOCK_CHARS = 120
 #: How far into a word we look for its end.
 _WORD_CHARS = 80
@@ -35,14 +37,18 @@ _IN_WORD = f"[^{_SEPARATORS}{_ALONE}]"
 _REST_OF_WORD = re.compile(f"[{_VOICED}]?{_IN_WORD}{{0,{_WORD_CHARS}}}")
 _BLOCK = re.compile(f".{{1,{_BLOCK_CHARS}}}{_REST_OF_WORD.pattern}", re.DOTALL)
 _JAMO_SYLLABLE = "[\u1100-\u115f][\u1160-\u11ff]+"
-_WORD_OR_GAP = re.compile(f"{_JAMO_SYLLABLE}|[{_ALONE}][{_VOICED}]?|{_IN_WORD}+|[{_SEPARATORS}]+")
+_ASCII_WORDS = r"[\x00-\x7f]*[\x00-/:-@\[-`{-\x7f]"
+_EXACT_PIECE = re.compile(
+    f"{_ASCII_WORDS}|{_JAMO_SYLLABLE}|[{_ALONE}][{_VOICED}]?|{_IN_WORD}+|[{_SEPARATORS}]+"
+)
+_WORD = re.compile(" +([^ ]+)")
 _BLANK = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 
 
 class _Phrase(NamedTuple):
     stems: tuple[str, ...]
-    #: What each occurrence begins with, in folded text with single spaces.
-    needle: str
+    #: What each occurrence begins with in folded text, from the space before it.
+    needle: re.Pattern[str]
 
 
 class _Match(NamedTuple):
@@ -71,9 +77,9 @@ def snippet(text: str, query: Query, *, max_chars: int = 240) -> str | None:
     margin = _BLOCK_CHARS + _WORD_CHARS + room // 2
     start = _word_end(text, rough.start - margin)
     end = _word_end(text, max(rough.end + margin, start + 2 * room))
-    region = _BLANK.sub(" ", text[start:end]).strip()
+    region = _collapsed(text[start:end])
 
-    matches = _matches(_WORD_OR_GAP.findall(region), phrases, exact=True)
+    matches = _matches(_EXACT_PIECE.findall(region), phrases, exact=True)
     if not matches:
         return None
     is_whole = start == 0 and end == len(text) and len(region) <= max_chars
@@ -86,12 +92,17 @@ def snippet(text: str, query: Query, *, max_chars: int = 240) -> str | None:
 def opening(text: str, max_chars: int = 240) -> str:
     """The escaped start of a text, for a hit whose text holds no match."""
     size = 2 * max_chars + 1
-    while len(start := _BLANK.sub(" ", text[:size]).strip()) <= max_chars and size < len(text):
+    while len(start := _collapsed(text[:size])) <= max_chars and size < len(text):
         size *= 4
     if len(start) <= max_chars:
         return escape(start)
     _, high = _around(start, _Window(0, 0, 0), max(max_chars - len(_ELLIPSIS), 0))
     return escape(start[:high].rstrip()) + _ELLIPSIS
+
+
+def _collapsed(text: str) -> str:
+    quickly = " ".join(text.split())
+    return quickly if quickly.isprintable() else _BLANK.sub(" ", text).strip()
 
 
 @lru_cache(maxsize=64)
@@ -100,26 +111,29 @@ def _phrases(query: Query) -> tuple[_Phrase, ...]:
     return tuple(_Phrase(words, _needle(words)) for words in distinct if words)
 
 
-def _needle(words: tuple[str, ...]) -> str:
+def _needle(words: tuple[str, ...]) -> re.Pattern[str]:
     needle = " "
-    for word in words:
+    for word in words[:_NEEDLE_WORDS]:
         if can_inflect(word):
-            return needle + shared_prefix(word)
-        needle += word + " "
-    return needle
+            return re.compile(needle + re.escape(shared_prefix(word)))
+        needle += re.escape(word) + " +"
+    return re.compile(needle)
 
 
 def _rough_window(text: str, phrases: tuple[_Phrase, ...], room: int) -> _Window | None:
     best = _Window(0, 0, 0)
     overlap = max([room, *(2 * len(" ".join(phrase.stems)) for phrase in phrases)])
-    for offset in range(0, len(text), _SECTION_CHARS):
+    for offset, end in pairwise(
+        [0, *range(_FIRST_SECTION_CHARS, len(text), _SECTION_CHARS), len(text)]
+    ):
         if best.distinct == len(phrases):
             break
         start = _word_end(text, offset)
-        section = text[start : _word_end(text, offset + _SECTION_CHARS + overlap)]
-        if offset and _most_possible(section, phrases) <= best.distinct:
+        section = text[start : _word_end(text, end + overlap)]
+        if _most_possible(section, phrases) <= best.distinct:
             continue
-        if matches := _matches(_BLOCK.findall(section), phrases, exact=False):
+        blocks = [section] if section.isascii() else _BLOCK.findall(section)
+        if matches := _matches(blocks, phrases, exact=False):
             found = _best(matches, room)
             if found.distinct > best.distinct:
                 best = _Window(found.distinct, start + found.start, start + found.end)
@@ -142,14 +156,14 @@ def _word_end(text: str, position: int) -> int:
 
 def _matches(pieces: list[str], phrases: tuple[_Phrase, ...], *, exact: bool) -> list[_Match]:
     """Where the phrases are in the joined pieces: whole pieces if `exact`, else estimated."""
-    folded = [" ".join([*piece.split(), ""]) for piece in fold_each(pieces)]
-    words = " " + "".join(folded)
-    folded_starts = list(accumulate(map(len, folded), initial=1))
+    folded = fold_each(pieces)
+    words = " ".join(["", *folded, ""])
+    folded_starts = list(accumulate([len(piece) + 1 for piece in folded], initial=1))
     starts = list(accumulate(map(len, pieces), initial=0))
 
     def original(position: int, *, is_end: bool) -> int:
         n = bisect_right(folded_starts, position) - 1
-        if exact:
+        if exact and not pieces[n].isascii():
             return starts[n + is_end]
         return starts[n] + (position - folded_starts[n]) * len(pieces[n]) // len(folded[n])
 
@@ -161,17 +175,16 @@ def _matches(pieces: list[str], phrases: tuple[_Phrase, ...], *, exact: bool) ->
 
 
 def _occurrences(words: str, phrase: _Phrase) -> Iterator[tuple[int, int]]:
-    """Spans in folded text that has one space before and after every word."""
-    space = words.find(phrase.needle)
-    while space >= 0:
-        end = space
+    """Spans in folded text that has a space before and after every word."""
+    start = 0
+    while found := phrase.needle.search(words, start):
+        start = (end := found.start()) + 1
         for wanted in phrase.stems:
-            start, end = end + 1, words.find(" ", end + 1)
-            if end < 0 or stem(words[start:end]) != wanted:
+            if not (word := _WORD.match(words, end)) or stem(word[1]) != wanted:
                 break
+            end = word.end()
         else:
-            yield space + 1, end
-        space = words.find(phrase.needle, space + 1)
+            yield start, end
 
 
 def _best(matches: list[_Match], room: int) -> _Window:

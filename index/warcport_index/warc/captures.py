@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from warcport_index.warc.codings import Content
+from warcport_index.warc.codings import DecodedBody
 from warcport_index.warc.companions import time_of, url_told_of
 from warcport_index.warc.dates import is_standard_date, parse_date
 from warcport_index.warc.defects import Defect
@@ -196,7 +196,7 @@ class _Summary:
 _NO_PAYLOAD = _Summary(None, (), 0, b"", None)
 
 
-def _summarise(content: Content, max_payload_bytes: int) -> _Summary:
+def _summarise(content: DecodedBody, max_payload_bytes: int) -> _Summary:
     ours, sha1 = hashlib.sha256(), hashlib.sha1(usedforsecurity=False)
     is_coded = content.payload is not content.entity
     size, head = 0, b""

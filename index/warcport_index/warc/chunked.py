@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from warcport_index.warc.defects import Defect
-from warcport_index.warc.streams import Span
+from warcport_index.warc.streams import Extent
 
 _MAX_LINE_BYTES = 512
 _OUTPUT_BYTES = 256 * 1024
@@ -15,7 +15,7 @@ _CUT_SIZE = re.compile(rb"\r?\n?(?:" + _SIZE + rb")?\s*")
 _AFTER_LAST_CHUNK = re.compile(rb"\s*\Z|[\w-]+:")
 
 
-def is_chunked(body: Span) -> bool:
+def is_chunked(body: Extent) -> bool:
     """Whether the first chunk is framed as one. Many crawlers unframe and leave the header."""
     if not (line := _FIRST_SIZE.match(body.read(0, _MAX_LINE_BYTES))):
         return False
@@ -28,7 +28,7 @@ def is_chunked(body: Span) -> bool:
     return following.startswith((b"\r\n", b"\n")) or following == b"\r"
 
 
-def dechunk(body: Span, defects: list[Defect]) -> Iterator[bytes]:
+def dechunk(body: Extent, defects: list[Defect]) -> Iterator[bytes]:
     """The data of a body that `is_chunked`, in pieces of a useful size."""
     pending = bytearray()
     for part in _chunk_data(body, defects):
@@ -41,14 +41,14 @@ def dechunk(body: Span, defects: list[Defect]) -> Iterator[bytes]:
         yield bytes(pending)
 
 
-def _chunk_data(body: Span, defects: list[Defect]) -> Iterator[Span]:
+def _chunk_data(body: Extent, defects: list[Defect]) -> Iterator[Extent]:
     position, size_line = 0, _FIRST_SIZE
     while line := size_line.match(data := body.read(position, _MAX_LINE_BYTES)):
         position += line.end()
         if (size := int(line[1], 16)) == 0:
             return
         size = min(size, body.size - position)
-        yield Span(body.stream, body.start + position, size)
+        yield Extent(body.stream, body.start + position, size)
         position, size_line = position + size, _NEXT_SIZE
     defects.append(Defect.BROKEN_CHUNKS)
     if position + len(data) < body.size or not _CUT_SIZE.fullmatch(data):

@@ -12,7 +12,7 @@ from warcport_index.warc.chunked import dechunk, is_chunked
 from warcport_index.warc.decompress import Coding, Decompression, Ending, Source
 from warcport_index.warc.defects import Defect
 from warcport_index.warc.inflate import GZIP_MAGIC
-from warcport_index.warc.streams import Span
+from warcport_index.warc.streams import Extent
 
 MAX_DECODED_BYTES = 256 * 1024 * 1024
 MAX_CODINGS = 4
@@ -36,7 +36,7 @@ _FILE_MAGIC = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"%PDF", b"PK\x03\x04", b"R
 
 
 @dataclass(slots=True)
-class Content:
+class DecodedBody:
     """A body with its codings removed."""
 
     #: With only the chunking removed: what WARC-Payload-Digest should cover.
@@ -52,11 +52,11 @@ class _Undecodable(Exception):
         self.defect = defect
 
 
-def remove_codings(body: Span, headers: dict[str, str], defects: list[Defect]) -> Content:
+def remove_codings(body: Extent, headers: dict[str, str], defects: list[Defect]) -> DecodedBody:
     """Oddities go to `defects`, some of them only as the content is read."""
     entity: Source = body.chunks
     if body.size == 0:
-        return Content(entity, entity)
+        return DecodedBody(entity, entity)
     transfer = _labels(headers.get("transfer-encoding"))
     if "chunked" in transfer:
         if is_chunked(body):
@@ -67,7 +67,7 @@ def remove_codings(body: Span, headers: dict[str, str], defects: list[Defect]) -
     labels = [label for label in labels if not _NOT_A_CODING.fullmatch(label)]
     is_text = headers.get("content-type", "").lower().startswith(("text/", "application/xhtml"))
     if not labels and (not is_text or (entity == body.chunks and body.read(0, 3) != GZIP_MAGIC)):
-        return Content(entity, entity)
+        return DecodedBody(entity, entity)
 
     payload, notes = entity, list[Defect]()
     try:
@@ -79,9 +79,9 @@ def remove_codings(body: Span, headers: dict[str, str], defects: list[Defect]) -
             payload = _remove_undeclared_gzip(payload, notes)
     except _Undecodable as failure:
         defects.append(failure.defect)
-        return Content(entity, entity, ", ".join(labels) or "gzip")
+        return DecodedBody(entity, entity, ", ".join(labels) or "gzip")
     defects += notes
-    return Content(entity, payload)
+    return DecodedBody(entity, payload)
 
 
 def _labels(value: str | None) -> list[str]:

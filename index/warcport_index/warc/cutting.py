@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 from warcport_index.warc.companions import Position, outline_of, with_companions
 from warcport_index.warc.recompress import write_member
 from warcport_index.warc.records import Record, RecordReader
-from warcport_index.warc.streams import PlainStream, Span
+from warcport_index.warc.streams import Extent, PlainStream
 from warcport_index.warc.volume import FileRange, Layout, Volume
 from warcport_schemas.errors import ArchiveError
 
@@ -78,7 +78,7 @@ def _copy(
 ) -> None:
     plain, done = PlainStream(file), 0
     for offset in sorted({offset for offset, _ in remap.removed}):
-        output.writelines(Span(plain, done, offset - done).chunks())
+        output.writelines(Extent(plain, done, offset - done).chunks())
         # The records that shared its gzip member each get one of their own.
         for record in _records(file, layout, offset, offset + 1):
             if (offset, record.index) not in remap.removed:
@@ -87,7 +87,7 @@ def _copy(
                 remap.note_repacked((offset, record.index), Moved(start, 0, output.tell() - start))
         done = offset + lengths[offset]
         remap.note_seam(done, output.tell())
-    output.writelines(Span(plain, done, file.size - done).chunks())
+    output.writelines(Extent(plain, done, file.size - done).chunks())
 
 
 def _records(file: FileRange, layout: Layout, start: int, stop: int) -> Iterator[Record]:

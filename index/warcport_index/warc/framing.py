@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from warcport_index.warc.defects import Defect
 from warcport_index.warc.formats import WARC, Format, Header
 from warcport_index.warc.response import read_response
-from warcport_index.warc.streams import WINDOW_BYTES, Span, Stream, skip_newlines
+from warcport_index.warc.streams import WINDOW_BYTES, Extent, Stream, skip_newlines
 
 _SEAM_BYTES = 32 * 1024  # The start of a record may straddle two gzip members.
 
@@ -22,7 +22,7 @@ class Frame:
     start: int
     end: int
     header: Header
-    block: Span
+    block: Extent
 
 
 @dataclass(slots=True)
@@ -48,7 +48,7 @@ def frame_at(stream: Stream, form: Format, start: int) -> Frame | Gap:
     header = form.read_header(stream, start)
     if isinstance(header, Defect):
         return _gap(stream, form, header, start, start + 1)
-    block = Span(stream, start + header.size, header.block_size)
+    block = Extent(stream, start + header.size, header.block_size)
     is_whole = _reach(stream, form, block.start + block.size)
     if is_whole and (end := _end_of_record(form, header, block)) is not None:
         return Frame(start, end, header, block)
@@ -75,7 +75,7 @@ def _reach(stream: Stream, form: Format, end: int) -> bool:
     return True
 
 
-def _end_of_record(form: Format, header: Header, block: Span) -> int | None:
+def _end_of_record(form: Format, header: Header, block: Extent) -> int | None:
     """Where the next record begins, if the block is followed by what ends a record."""
     stream, block_end = block.stream, block.start + block.size
     following = stream.read(block_end, len(form.trailer) + 1)
@@ -92,14 +92,14 @@ def _end_of_record(form: Format, header: Header, block: Span) -> int | None:
     return end
 
 
-def _contradicts_http_length(block: Span) -> bool:
+def _contradicts_http_length(block: Extent) -> bool:
     response = read_response(block, [])
     if isinstance(response, Defect) or response.declared_size is None:
         return False
     return response.body.size > 0 and response.declared_size != response.body.size
 
 
-def _without_crs(block: Span) -> Span | None:
+def _without_crs(block: Extent) -> Extent | None:
     """The true block, if its length is off by exactly the CRs missing from its HTTP header."""
     if block.size > WINDOW_BYTES:
         return None
@@ -110,5 +110,5 @@ def _without_crs(block: Span) -> Span | None:
     missing = http_header.count(b"\n") - http_header.count(b"\r\n")
     if missing == 0 or response.declared_size + missing != response.body.size:
         return None
-    shorter = Span(block.stream, block.start, block.size - missing)
+    shorter = Extent(block.stream, block.start, block.size - missing)
     return shorter if shorter.read(shorter.size - 1, 1) else None

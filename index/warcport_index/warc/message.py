@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from warcport_index.warc.codings import Content, remove_codings
+from warcport_index.warc.codings import DecodedBody, remove_codings
 from warcport_index.warc.defects import Defect
 from warcport_index.warc.response import Response, read_response
-from warcport_index.warc.streams import Span
+from warcport_index.warc.streams import Extent
 
 CAPTURE_TYPES = ("response", "revisit", "resource")
 
@@ -18,10 +18,10 @@ _NOT_THE_PAYLOADS_TYPE = ("application/http", "no-type", "-")
 class Message:
     status: int | None
     headers: dict[str, str]
-    content: Content
+    content: DecodedBody
 
 
-def read_message(fields: dict[str, str], block: Span, defects: list[Defect]) -> Message | Defect:
+def read_message(fields: dict[str, str], block: Extent, defects: list[Defect]) -> Message | Defect:
     """The message of a capture or a conversion record. Oddities go to `defects`."""
     record_type = fields["warc-type"].lower()
     is_resource = record_type in ("resource", "conversion")

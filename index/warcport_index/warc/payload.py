@@ -9,7 +9,7 @@ from warcport_index.warc.defects import Defect
 from warcport_index.warc.formats import Header, format_of
 from warcport_index.warc.framing import Gap, frame_at, frames
 from warcport_index.warc.message import CAPTURE_TYPES, read_message, read_url
-from warcport_index.warc.streams import WINDOW_BYTES, GzipStream, PlainStream, Span, skip_newlines
+from warcport_index.warc.streams import WINDOW_BYTES, Extent, GzipStream, PlainStream, skip_newlines
 from warcport_index.warc.volume import FileRange, Layout, UnreadableFile, Volume
 
 
@@ -72,7 +72,7 @@ def open_payload(volume: Volume, offset: int, index: int) -> Payload:
     return Payload(volume, offset, index)
 
 
-def _locate(file: FileRange, layout: Layout, offset: int, index: int) -> tuple[Header, Span]:
+def _locate(file: FileRange, layout: Layout, offset: int, index: int) -> tuple[Header, Extent]:
     form = format_of(layout)
     if offset < 0 or index < 0 or (index > 0 and not layout.is_gzipped):
         raise _NoRecord
@@ -86,7 +86,7 @@ def _locate(file: FileRange, layout: Layout, offset: int, index: int) -> tuple[H
             raise _NoRecord
         if isinstance(stream, GzipStream) and header.block_size > WINDOW_BYTES:
             # Finding its end first would hold back the first byte of a video for seconds.
-            block = Span(stream, start + header.size, header.block_size)
+            block = Extent(stream, start + header.size, header.block_size)
             stream.run_on_until(block.start + block.size, form.starts_at)
             return header, block
         found = frame_at(stream, form, start)
@@ -97,7 +97,7 @@ def _locate(file: FileRange, layout: Layout, offset: int, index: int) -> tuple[H
     return found.header, found.block
 
 
-def _check_crc(block: Span) -> None:
+def _check_crc(block: Extent) -> None:
     """Fail if the gzip member ends with this block, and is damaged."""
     stream = block.stream
     if isinstance(stream, GzipStream):

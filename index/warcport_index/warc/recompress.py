@@ -7,7 +7,7 @@ from warcport_index.warc.formats import format_of
 from warcport_index.warc.framing import Frame
 from warcport_index.warc.inflate import GZIP
 from warcport_index.warc.records import RecordReader
-from warcport_index.warc.streams import Span
+from warcport_index.warc.streams import Extent
 from warcport_index.warc.volume import FileRange, Layout, Problem
 
 _LEVEL = 6
@@ -29,6 +29,6 @@ def write_member(frame: Frame, layout: Layout, output: BinaryIO) -> None:
     start, block = frame.start, frame.block
     # Plain zlib, whose output does not vary with the processor; it writes no time or name.
     member = zlib.compressobj(_LEVEL, wbits=GZIP)
-    for chunk in Span(block.stream, start, block.start + block.size - start).chunks():
+    for chunk in Extent(block.stream, start, block.start + block.size - start).chunks():
         output.write(member.compress(chunk))
     output.write(member.compress(format_of(layout).trailer) + member.flush())

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from warcport_index.warc.defects import Defect
 from warcport_index.warc.fields import BLANK_LINE, HEADER_READS, MAX_HEADER_BYTES, parse_fields
-from warcport_index.warc.streams import Span
+from warcport_index.warc.streams import Extent
 
 _STATUS_LINE = re.compile(
     rb"\s{0,8}((?:HTTP/|HTTP(?= \d{3})|ICY(?= \d{3}))[\d.]*)(?:[ \t]+([1-9]\d\d)(?!\d))?", re.I
 )
-_FIELD_LINES = re.compile(rb"[^\n]*(?:\n(?:[\w-]+:|[ \t])[^\n]*)*+\n?")
+_FIELD_LINES = re.compile(rb"[^\n]*(?>\n(?:[\w-]+:|[ \t])[^\n]*)*+\n?")
 _MAX_INTERIM_RESPONSES = 16
 
 # Repeats of other fields are joined with commas (RFC 9110, 5.3); of these, the last one counts.
@@ -36,7 +36,7 @@ class Response:
 
     status: int | None
     headers: dict[str, str]
-    body: Span
+    body: Extent
 
     @property
     def declared_size(self) -> int | None:
@@ -44,7 +44,7 @@ class Response:
         return int(length) if length.isascii() and length.isdigit() and len(length) <= 20 else None
 
 
-def read_response(block: Span, defects: list[Defect]) -> Response | Defect:
+def read_response(block: Extent, defects: list[Defect]) -> Response | Defect:
     """The final response in a block, or why it cannot be read. Oddities go to `defects`."""
     for _ in range(_MAX_INTERIM_RESPONSES):
         response = _read_one(block, defects)
@@ -57,7 +57,7 @@ def read_response(block: Span, defects: list[Defect]) -> Response | Defect:
     return Defect.BAD_HTTP_HEADER
 
 
-def _read_one(block: Span, defects: list[Defect]) -> Response | Defect:
+def _read_one(block: Extent, defects: list[Defect]) -> Response | Defect:
     if not (line := _STATUS_LINE.match(block.read(0, 64))):
         return Response(None, {}, block)
     for size in HEADER_READS:

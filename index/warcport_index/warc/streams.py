@@ -31,7 +31,7 @@ RecordTest = Callable[[Stream, int], bool]
 
 
 @dataclass(slots=True)
-class Span:
+class Extent:
     """A part of a stream, which can be read any number of times."""
 
     stream: Stream
@@ -42,8 +42,8 @@ class Span:
         size = min(size, self.size - position)
         return self.stream.read(self.start + position, size) if size > 0 else b""
 
-    def after(self, position: int) -> "Span":
-        return Span(self.stream, self.start + position, self.size - position)
+    def after(self, position: int) -> "Extent":
+        return Extent(self.stream, self.start + position, self.size - position)
 
     def chunks(self) -> Iterator[bytes]:
         for position in range(0, self.size, _CHUNK_BYTES):

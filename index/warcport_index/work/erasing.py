@@ -10,7 +10,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from warcport_index.archive import SET_ASIDE, Archive
-from warcport_index.audit.events import WORKER, Event, Subject, log
+from warcport_index.audit.events import WORKER, Event, EventSubject, log
 from warcport_index.catalog.sqlite import FILE as SQLITE_FILE
 from warcport_index.catalog.tables import requests
 from warcport_index.catalog.transaction import Reading, Row, Writing
@@ -117,7 +117,7 @@ def _carry_out(archive: Archive, request: Row) -> None:
         done = {"state": RequestState.DELETED, "delete_at": None, "deletion_id": deletion_id}
         update_request(tx, request, **done)
         facts, details = {"deletion": deletion_id}, {"url": request.url}
-        log(tx, WORKER, Event(Subject.REQUEST, request.id, "carried_out", facts, details))
+        log(tx, WORKER, Event(EventSubject.REQUEST, request.id, "carried_out", facts, details))
 
     selection = parse_selection(request.url, request.scope)
     selection = selection._replace(only_own_host=not request.is_approved)

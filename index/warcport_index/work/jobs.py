@@ -1,102 +1,30 @@
-"""Starting jobs, and taking them one batch further."""
+"""Taking jobs, and the reviews that are due, one batch further."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
 from warcport_index.catalog.jobs import Job, Task, jobs_for, newest_unfinished
-from warcport_index.catalog.tables import captures, jobs, outbox, records
-from warcport_index.catalog.transaction import KEYS, Reading, Row, Writing, in_parts
+from warcport_index.catalog.tables import jobs, records
+from warcport_index.catalog.transaction import KEYS, Row, Writing
 from warcport_index.partners import records as harvested
 from warcport_index.records.current import due_records, sites_swept_by
 from warcport_index.records.publishing import Restamp, publish_documents, publish_summaries
+from warcport_index.work.new_jobs import (
+    CAPTURES_AFTER,
+    last_in_outbox,
+)
 from warcport_schemas.identifiers import Level, collection_id
-from warcport_schemas.places import EVERYWHERE, Area
 
 BATCH_SIZE = 500
-_MAX_COMPARED = 100
 
-_CAPTURES_AFTER = (
-    sa.select(*captures.c["place", "id", "collection", "record_id"])
-    .where(
-        sa.tuple_(captures.c.place, captures.c.id)
-        > sa.tuple_(sa.bindparam("key"), sa.bindparam("id")),
-        captures.c.place < sa.bindparam("high"),
-    )
-    .order_by(captures.c.place, captures.c.id)
-    .limit(sa.bindparam("limit"))
-)
 _RECORDS_AFTER = (
     sa.select(records.c.id, records.c.level)
     .where(records.c.id > sa.bindparam("key"))
     .order_by(records.c.id)
     .limit(sa.bindparam("limit"))
 )
-
-
-def add_job(tx: Writing, task: Task, **position: object) -> None:
-    tx.insert(jobs, [_job_row(tx, task, EVERYWHERE) | position])
-
-
-def _job_row(tx: Reading, task: Task, area: Area) -> dict[str, object]:
-    return {
-        "task": task,
-        "scope": area.scope,
-        "area_key": area.key,
-        "collection": None,
-        "created_at": tx.now,
-        "contested": False,
-        "after_key": area.ranges()[0].low,
-        "after_id": 0,
-        "outbox_mark": None,
-    }
-
-
-def _is_anything_held(tx: Reading, area: Area) -> bool:
-    return any(
-        list(tx.stream(_CAPTURES_AFTER, key=low, id=0, high=high, limit=1))
-        for low, high in area.ranges()
-    )
-
-
-def add_sweeps(tx: Writing, reaches: Iterable[tuple[Area, str | None]]) -> None:
-    """Have areas decided again, each in one collection or in all, if anything is held there."""
-    earlier = [job.area for job in jobs_for(tx.connection, Task.SWEEP)]
-
-    def is_contested(area: Area) -> bool:  # If in doubt: that only costs some new datestamps.
-        return len(earlier) > _MAX_COMPARED or any(map(area.overlaps, earlier))
-
-    # In order, so that the sweeps of one site share a batch.
-    reaches = sorted(dict.fromkeys(reaches), key=lambda reach: reach[0].key)
-    rows = [
-        _job_row(tx, Task.SWEEP, area) | {"collection": name, "contested": is_contested(area)}
-        for area, name in reaches
-        if _is_anything_held(tx, area)
-    ]
-    if harvested.is_any_in(tx, EVERYWHERE):
-        rows += [
-            _job_row(tx, Task.PARTNER_SWEEP, area)
-            for area, name in reaches
-            if name is None and harvested.is_any_in(tx, area)
-        ]
-    tx.insert(jobs, rows)
-
-
-def publish_at_once(
-    tx: Writing, ids: Iterable[str], areas: Iterable[Area], restamp: Restamp
-) -> None:
-    """Publish documents that have changed, and keep their areas out of search until it knows."""
-    if not (ids := sorted(ids)):
-        return
-    for some in in_parts(ids):
-        publish_documents(tx, some, Restamp.LIVE if tx.sweeps else restamp)
-    done = {"outbox_mark": _last_in_outbox(tx)}
-    tx.insert(jobs, [_job_row(tx, Task.SWEEP, area) | done for area in set(areas)])
-
-
-def _last_in_outbox(tx: Reading) -> int:
-    return tx.value(sa.select(sa.func.max(outbox.c.id))) or 0
 
 
 def advance_jobs(tx: Writing) -> bool:
@@ -119,7 +47,7 @@ def advance_jobs(tx: Writing) -> bool:
 
 
 def _finish(tx: Writing, done: list[Job]) -> None:
-    marking = jobs.update().where(jobs.c.id.in_(KEYS)).values(outbox_mark=_last_in_outbox(tx))
+    marking = jobs.update().where(jobs.c.id.in_(KEYS)).values(outbox_mark=last_in_outbox(tx))
     tx.run_for(marking, [job.id for job in done])
 
 
@@ -129,7 +57,7 @@ def _advance_sweeps(tx: Writing, waiting: list[Job]) -> None:
     done, room = [], BATCH_SIZE
     for job in waiting:
         high = job.area.ranges()[-1].high
-        batch = tx.rows(_CAPTURES_AFTER, key=job.after_key, id=job.after_id, high=high, limit=room)
+        batch = tx.rows(CAPTURES_AFTER, key=job.after_key, id=job.after_id, high=high, limit=room)
         found[job.created_at, job.contested] |= {
             row.record_id for row in batch if row.record_id and job.concerns(row.collection)
         }

@@ -16,7 +16,7 @@ from warcport_index.catalog.transaction import Reading
 from warcport_index.search.embedded.engine import EmbeddedEngine
 from warcport_index.search.engine import SearchEngine, SearchOffline
 from warcport_index.work.entries import BATCH_SIZE, Commit
-from warcport_index.work.jobs import add_job
+from warcport_index.work.new_jobs import add_job
 from warcport_schemas.identifiers import Level
 
 _DOCUMENTS_AFTER = (

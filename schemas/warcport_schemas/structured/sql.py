@@ -18,7 +18,7 @@ Json = dict[str, Any]
 _EXAMPLE = "SELECT title, url FROM documents WHERE title LIKE '%otter%' LIMIT 20"
 _COMPARISONS = {exp.EQ: "=", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _MIRRORED = str.maketrans("<>", "><")
-_SELECT = re.compile(r"(?:\s|--[^\n]*\n|/\*.*?\*/)*+select\b", re.IGNORECASE | re.DOTALL)
+_SELECT = re.compile(r"(?>\s|--[^\n]*\n|/\*.*?\*/)*+select\b", re.IGNORECASE | re.DOTALL)
 _CURLY = re.compile("[‘’“”＇]")
 _SHOWN_CHARS = 60
 _MAX_STEPS = 20_000

@@ -90,11 +90,13 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
                 statuses.add(403)
             if is_form:
                 route = _after(count_as_form, route)
+            documented = route
             for problem in sorted(statuses):
-                route = self.alt_response(problem, PROBLEMS[problem][0])(route)
-            route = self.alt_response(414, "TooLong")(route)
-            route = self.doc(operationId=view.__name__, **documentation)(route)
-            self.route(rule, methods=[method])(route)
+                documented = self.alt_response(problem, PROBLEMS[problem][0])(documented)
+            documented = self.alt_response(414, "TooLong")(documented)
+            documented = self.doc(operationId=view.__name__, **documentation)(documented)
+            # Those wrappers only document, so a request need not go through them.
+            self.route(rule, methods=[method])(wraps(documented)(partial(route)))
             return view
 
         return register

@@ -41,14 +41,14 @@ def post_request(kind: str, scope: str, access: str | None = None, **texts: Any)
     level = None if access is None else Access(access)
     new = parse_request(RequestKind(kind), scope=Scope(scope), access=level, **texts)
     with current_archive().catalog.writing() as tx:
-        return progress_of(*owners.file_request(tx, new))
+        return progress_reply(*owners.file_request(tx, new))
 
 
 @blueprint.endpoint_at("GET", "/progress/<secret>", replies.Progress, None, (404,))
 def get_progress(secret: str) -> Reply:
     """How far a request has come"""
     with current_archive().catalog.reading() as tx:
-        return progress_of(owners.request_behind(tx, secret), secret)
+        return progress_reply(owners.request_behind(tx, secret), secret)
 
 
 @blueprint.endpoint_at(
@@ -59,7 +59,7 @@ def post_verification(secret: str) -> Reply:
 
     `finding` says what was found. If the proof is not there yet, this can be asked again.
     """
-    return progress_of(check_proof(secret), secret)
+    return progress_reply(check_proof(secret), secret)
 
 
 def check_proof(secret: str) -> Row:
@@ -73,7 +73,7 @@ def check_proof(secret: str) -> Row:
         _fetching.release()
 
 
-def progress_of(request: Row, secret: str) -> Reply:
+def progress_reply(request: Row, secret: str) -> Reply:
     mark_reply(is_public=False)
     link = f"{current_imprint().base_url}/api/v1/progress/{secret}"
     return owners.progress_of(request) | {

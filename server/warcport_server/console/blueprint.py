@@ -8,14 +8,15 @@ from warcport_server.admission import current_caller, require
 from warcport_server.browser_rules import mark_reply
 from warcport_server.console import (
     corrections,
+    deletions,
     fields,
     labelling,
     overview,
+    redactions,
     requests,
     rules,
     signing_in,
     tagging,
-    takedowns,
 )
 from warcport_server.context import current_archive
 from warcport_server.pages.forms import is_post
@@ -25,7 +26,7 @@ from warcport_server.session_cookie import check_form
 def console() -> flask.Blueprint:
     blueprint = flask.Blueprint("console", __name__)
     blueprint.before_request(_guard)
-    parts = signing_in, overview, rules, requests, takedowns, corrections
+    parts = signing_in, overview, rules, requests, deletions, redactions, corrections
     for part in (*parts, labelling, fields, tagging):
         blueprint.register_blueprint(part.blueprint)
     return blueprint

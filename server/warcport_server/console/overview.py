@@ -7,7 +7,7 @@ import flask
 from flask import request
 from flask.typing import ResponseReturnValue
 
-from warcport_index.audit.events import Subject
+from warcport_index.audit.events import EventSubject
 from warcport_index.audit.listing import EventFilter, list_events
 from warcport_index.crawls import seeds
 from warcport_index.health import health_of, vitals_of
@@ -62,4 +62,6 @@ def log() -> ResponseReturnValue:
             for name, value in said
         ]
     following = events[_EVENTS_A_PAGE - 1]["id"] if events[_EVENTS_A_PAGE:] else None
-    return page("console/log", events=events[:_EVENTS_A_PAGE], next=following, kinds=list(Subject))
+    return page(
+        "console/log", events=events[:_EVENTS_A_PAGE], next=following, kinds=list(EventSubject)
+    )

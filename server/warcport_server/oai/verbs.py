@@ -6,8 +6,8 @@ from typing import Any
 from warcport_index.catalog.transaction import Reading
 from warcport_index.reads.harvest import (
     Item,
+    Listing,
     Rendering,
-    Selection,
     count_items,
     get_item,
     list_items,
@@ -121,15 +121,15 @@ class Provider:
             prefix, set_spec, end, after = state[0], state[1], state[2], (state[3], state[4])
             if prefix not in FORMATS:
                 raise bad_token()
-        selection = Selection(parse_set_spec(set_spec), after, end)
-        is_possible = selection.set is not None or not set_spec
+        listing = Listing(parse_set_spec(set_spec), after, end)
+        is_possible = listing.set is not None or not set_spec
         rendering = self._rendering(prefix) if verb == "ListRecords" else None
         size = self.settings.oai_page_size
-        page = list_items(self.tx, selection, size, rendering) if is_possible else None
+        page = list_items(self.tx, listing, size, rendering) if is_possible else None
         if page is None or not page.items:
             raise OaiError("noRecordsMatch", "No record matches this request.")
         if page.resume_after and token is None:
-            position = Position(size=count_items(self.tx, selection))
+            position = Position(size=count_items(self.tx, listing))
         following = [prefix, set_spec, end, *page.resume_after] if page.resume_after else None
         self.metrics.count_page(verb, len(page.items), token is None, following is None)
         return page.items, token_element(verb, position, len(page.items), following)

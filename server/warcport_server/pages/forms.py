@@ -79,3 +79,8 @@ def loaded(schema: Schema) -> dict[str, Any]:
         cause: Any = next(iter(causes.values())) if isinstance(causes, dict) else causes
         raise InvalidInput(f"{cause[0]} ({name})") from None
     return found
+
+
+def check_sure() -> None:
+    if "sure" not in request.form:
+        raise InvalidInput("Tick the box to confirm. Nothing has been done yet.")

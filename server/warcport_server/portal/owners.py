@@ -9,7 +9,7 @@ from warcport_schemas.places import Scope
 from warcport_schemas.rule_terms import parse_choice
 from warcport_schemas.rules import Access
 from warcport_server.admission import count_as_form
-from warcport_server.api.requests import check_proof, progress_of
+from warcport_server.api.requests import check_proof, progress_reply
 from warcport_server.browser_rules import mark_reply
 from warcport_server.context import current_archive
 from warcport_server.pages.forms import attempt, given, is_post, typed
@@ -51,5 +51,5 @@ def progress(secret: str) -> ResponseReturnValue:
             check_proof(secret)
             return go_to(f"/request/{secret}")
     with current_archive().catalog.reading() as tx:
-        found = progress_of(owners.request_behind(tx, secret), secret)
+        found = progress_reply(owners.request_behind(tx, secret), secret)
     return page("portal/progress", progress=found, secret=secret)

@@ -1,14 +1,15 @@
 """The CDX API in pywb's dialect and in the Internet Archive's, and the availability API."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from math import ceil
 from typing import Any
 
 from flask import Response, request
 
+from warcport_index.catalog.database import Catalog
 from warcport_index.catalog.transaction import Reading, in_parts
 from warcport_index.reads.cdx.answers import Answer
 from warcport_index.reads.cdx.pages import count_blocks, page_of
@@ -30,6 +31,7 @@ from warcport_server.context import current_archive, current_imprint
 blueprint = Blueprint("CDX", __name__, description="For the clients of other web archives.")
 
 _JSON = "application/json"
+_FEW = 500
 _PYWB_TYPES = {"cdxj": "text/x-cdxj", "json": "text/x-ndjson", "text": "text/plain"}
 #: These add columns, so to ignore them would be to give a wrong answer.
 _COUNTERS = ("showDupeCount", "showSkipCount", "lastSkipTimestamp")
@@ -49,13 +51,9 @@ def _entries_as(*media_types: str) -> dict[str, Any]:
         "404": {"description": "Nothing on this page matches.", "content": {_JSON: {}}},
     },
 )
-def get_pywb_cdx(output: str, filters: list[str], **given: Any) -> Response:
+def get_pywb_cdx(output: str, **given: Any) -> Response:
     """Captures, in pywb's CDX dialect"""
-    query = _query_of(given, filters=dialects.pywb_filters(filters))
-    if digits := given.get("collapse_time"):
-        query = replace(query, collapses=(lambda f: (f["timestamp"][:digits], f.get("status")),))
-    wanted = given.get("fl_synonym") or given.get("fl")
-    names = wanted and [dialects.PYWB.field(name) for name in _split(wanted)]
+    query, line = _pywb_query(given), _pywb_line(output, given)
     if given["show_pages"]:
         blocks, size = _count_blocks(query), given["page_size"]
         counts = {"pages": ceil(blocks / size), "pageSize": size, "blocks": blocks}
@@ -65,18 +63,40 @@ def get_pywb_cdx(output: str, filters: list[str], **given: Any) -> Response:
         if page:
             raise InvalidInput(f"There is no page {page}. showNumPages=true counts them, from 0.")
         return Response(content_type=_PYWB_TYPES[output])
-
-    def line(fields: Fields) -> str:
-        if output == "cdxj":
-            return dialects.cdxj_line(fields, names)
-        if output == "text":
-            return " ".join(dialects.values_of(fields, names or list(fields)))
-        return json.dumps({name: fields[name] for name in names or fields if name in fields})
-
-    response = _streamed((f"{line(fields)}\n" for fields in found), _PYWB_TYPES[output])
+    response = _streamed(map(line, found), _PYWB_TYPES[output])
     if page >= 0 and response.content_length == 0:  # cdx_toolkit takes an empty page for the last.
         return Response(json.dumps({"message": "No captures on this page."}), 404, mimetype=_JSON)
     return response
+
+
+def pywb_lookup(catalog: Catalog, output: str, **given: Any) -> tuple[str, bytes] | None:
+    """The public's answer for one URL, and its media type. None if it is long, or for more."""
+    query, line = _pywb_query(given), _pywb_line(output, given)
+    if given["show_pages"] or "page" in given or query.stretch.first.key != query.stretch.last.key:
+        return None
+    lines = list(map(line, islice(Answer(catalog, query, Audience.PUBLIC), _FEW + 1)))
+    return (_PYWB_TYPES[output], "".join(lines).encode()) if len(lines) <= _FEW else None
+
+
+def _pywb_query(given: dict[str, Any]) -> CdxQuery:
+    query = _query_of(given, filters=dialects.pywb_filters(given["filters"]))
+    if digits := given.get("collapse_time"):
+        return replace(query, collapses=(lambda f: (f["timestamp"][:digits], f.get("status")),))
+    return query
+
+
+def _pywb_line(output: str, given: dict[str, Any]) -> Callable[[Fields], str]:
+    wanted = given.get("fl_synonym") or given.get("fl")
+    names = wanted and [dialects.PYWB.field(name) for name in _split(wanted)]
+
+    def line(fields: Fields) -> str:
+        if output == "cdxj":
+            return dialects.cdxj_line(fields, names) + "\n"
+        if output == "text":
+            return " ".join(dialects.values_of(fields, names or list(fields))) + "\n"
+        return json.dumps({name: fields[name] for name in names or fields if name in fields}) + "\n"
+
+    return line
 
 
 @blueprint.endpoint_at(

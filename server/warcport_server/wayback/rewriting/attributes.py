@@ -11,6 +11,11 @@ from warcport_server.wayback.rewriting.scripts import rewrite_script
 
 Attributes = dict[str, str]
 
+#: Common attributes that never change. Most tags have no others.
+INERT = frozenset(
+    {"align", "alt", "class", "colspan", "height", "id", "lang", "name", "role", "title", "width"}
+)
+_OF_PLAIN_LINK = INERT | {"href", "accesskey", "rel"}
 _FRAMES = ("frame", "iframe", "embed", "object")
 _OTHER_PARTS = ("poster", "background", "lowsrc")
 #: CSP does not cover these ways of reaching another host, and a rewritten file has a new digest.
@@ -34,6 +39,9 @@ def rewrite_attributes(
     tag: str, given: Attributes, relink: Relinker, setting: Setting
 ) -> Attributes | None:
     """None if the element is to be left out."""
+    # The commonest case by far: a plain link.
+    if tag == "a" and _OF_PLAIN_LINK.issuperset(given) and ":" not in given.get("href", ":"):
+        return given | {"href": relink(given["href"], setting.link_mode)}
     new = {name: value for name, value in given.items() if name not in _DROPPED}
     if tag == "meta":
         return _meta(new, relink, setting)
@@ -47,7 +55,10 @@ def rewrite_attributes(
         new["target"] = _target(new["target"], setting)
     if new.get("crossorigin", "").lower() == "use-credentials":
         new["crossorigin"] = "anonymous"
-    return {name: _value(tag, name, new, relink, setting) for name in new}
+    return {
+        name: value if name in INERT else _value(tag, name, new, relink, setting)
+        for name, value in new.items()
+    }
 
 
 def _value(tag: str, name: str, given: Attributes, relink: Relinker, setting: Setting) -> str:

@@ -12,8 +12,8 @@ from warcport_server.wayback.rewriting.relinking import Relinker, changed, line_
 _LINE_BREAK = re.compile(r"\r\n?|\f")
 #: The parser says where a token starts, and these say where it ends.
 _WHOLE_TOKEN = {
-    "string": re.compile(r"""(["'])(?:(?!\1)[^\\]|\\.)*+\1?""", re.DOTALL),
-    "url": re.compile(r"(?:[^\\)]|\\.)*+\)?", re.DOTALL),
+    "string": re.compile(r"""(["'])(?>(?!\1)[^\\]|\\.)*+\1?""", re.DOTALL),
+    "url": re.compile(r"(?>[^\\)]|\\.)*+\)?", re.DOTALL),
 }
 
 

@@ -6,21 +6,22 @@ Only the tags that change are written again, so a browser builds the same tree a
 import re
 from collections.abc import Callable, Iterator
 from html import escape
+from itertools import chain
 from typing import NamedTuple
 from urllib.parse import quote
 
 from lxml import etree, html
-from turbohtml import Token, TokenType, tokenize
+from turbohtml import Token, TokenType
 
 from warcport_harvest.links.spelling import resolve_link
 from warcport_harvest.links.syntax import split_refresh
 from warcport_server.wayback.addresses import Mode
-from warcport_server.wayback.rewriting.attributes import Setting, rewrite_attributes
+from warcport_server.wayback.rewriting.attributes import INERT, Setting, rewrite_attributes
 from warcport_server.wayback.rewriting.css import rewrite_css
-from warcport_server.wayback.rewriting.relinking import Change, Relinker, changed, line_starts
+from warcport_server.wayback.rewriting.pieces import Piece, Pieces
+from warcport_server.wayback.rewriting.relinking import Change, Relinker, changed
 from warcport_server.wayback.rewriting.scripts import rewrite_import_map, rewrite_script
 
-_LINE_BREAK = re.compile(r"\r\n?")
 _SCRIPT_TYPE = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma|j)script.*")
 _XML_DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
 _WITH_TEXT = ("script", "style", "noscript", "noframes", "title")
@@ -38,21 +39,11 @@ class Additions(NamedTuple):
     origin: str = ""
 
 
-class _Piece(NamedTuple):
-    """A token, and where it lies."""
-
-    token: Token
-    start: int
-    end: int
-    #: The name of a start tag.
-    opens: str | None
-
-
 def rewrite_html(
     page: str, relink: Relinker, setting: Setting, additions: Additions, depth: int = 0
 ) -> str:
-    page = _LINE_BREAK.sub("\n", page)
-    pieces = _pieces_of(page)
+    page = page.replace("\r\n", "\n").replace("\r", "\n")
+    pieces = Pieces(page)
     own_address, relink = relink, relink._replace(base=_base_of(pieces, relink))
     changes: list[Change] = []
     if additions.script:
@@ -67,18 +58,23 @@ def rewrite_html(
         inner = setting._replace(link_mode=Mode.FRAME) if script else setting
         return rewrite_html(markup, relink, inner, Additions(script), depth + 1)
 
-    for index, (token, start, end, tag) in enumerate(pieces):
-        if tag is None:
-            continue
-        if given := dict(token.attrs or ()):
+    # By their source: what tags become, and the tags whose text may change too.
+    new_tags: dict[str | None, str] = {}
+    holders = {token.source: token for token in pieces.start_tags if token.tag in _WITH_TEXT}
+    for token in pieces.start_tags:
+        if not INERT.issuperset(given := dict(token.attrs or ())):
+            tag = token.tag or ""
             new = rewrite_attributes(tag, given, own_address if tag == "base" else relink, setting)
             if new and "srcdoc" in new:
                 new["srcdoc"] = within(new["srcdoc"], additions.script)
             if new != given:
-                changes.append((start, end, _tag(tag, new, token.self_closing)))
-        if tag in _WITH_TEXT and (last := _end_of_text(pieces, index)) > end:
-            text = page[end:last]
-            changes.append((end, last, _content(tag, given, text, relink, within)))
+                new_tags[token.source] = _tag(tag, new, token.self_closing)
+    for index, start, source in pieces.written_as({*new_tags, *holders}):
+        end = start + len(source)
+        if source in new_tags:
+            changes.append((start, end, new_tags[source]))
+        if source in holders and (last := pieces.end_of_text_after(index)) > end:
+            changes.append((end, last, _content(holders[source], page[end:last], relink, within)))
     return changed(page, changes)
 
 
@@ -93,38 +89,19 @@ def as_html(xhtml: str) -> str:
     return etree.tostring(root, encoding="unicode", method="html", doctype="<!doctype html>")
 
 
-def _pieces_of(page: str) -> list[_Piece]:
-    starts, pieces = line_starts(page), []
-    tokens = list(tokenize(page, capture_source=True))
-    offsets = [starts[token.line] + token.col for token in tokens]
-    for token, start, following in zip(tokens, offsets, [*offsets[1:], len(page)], strict=False):
-        end = following if token.source is None else start + len(token.source)
-        opens = token.tag if token.type == TokenType.START_TAG else None
-        pieces.append(_Piece(token, start, end, opens))
-    return pieces
-
-
 def _tag(name: str, attributes: dict[str, str] | None, is_closed: bool) -> str:
     if attributes is None:
         return ""
-    written = "".join(f' {key}="{escape(value)}"' for key, value in attributes.items())
+    written = "".join([f' {key}="{escape(value)}"' for key, value in attributes.items()])
     return f"<{name}{written}{'/' if is_closed else ''}>"
 
 
-def _end_of_text(pieces: list[_Piece], index: int) -> int:
-    while index + 1 < len(pieces) and pieces[index + 1].token.type == TokenType.TEXT:
-        index += 1
-    return pieces[index].end
-
-
-def _content(
-    tag: str, given: dict[str, str], text: str, relink: Relinker, within: Callable[[str], str]
-) -> str:
-    if tag == "style":
+def _content(holder: Token, text: str, relink: Relinker, within: Callable[[str], str]) -> str:
+    if (tag := holder.tag) == "style":
         return rewrite_css(text, relink)
     if tag == "noscript":
         return within(text)
-    kind = given.get("type", "").strip().lower() if tag == "script" else "text/plain"
+    kind = (holder.attr("type") or "").strip().lower() if tag == "script" else "text/plain"
     if kind == "importmap":
         return rewrite_import_map(text, relink)
     if kind == "speculationrules":
@@ -132,20 +109,20 @@ def _content(
     return rewrite_script(text, relink) if _SCRIPT_TYPE.fullmatch(kind) else text
 
 
-def _base_of(pieces: list[_Piece], relink: Relinker) -> str:
-    for piece in pieces:
-        if piece.opens == "base" and (href := piece.token.attr("href")) is not None:
+def _base_of(pieces: Pieces, relink: Relinker) -> str:
+    for token in pieces.start_tags:
+        if token.tag == "base" and (href := token.attr("href")) is not None:
             return resolve_link(relink.base, href, relink.encoding) or relink.base
     return relink.base
 
 
-def _is_text(piece: _Piece) -> bool:
+def _is_text(piece: Piece) -> bool:
     return piece.token.type == TokenType.TEXT and bool(
         (piece.token.data or "").strip(" \t\n\f\ufeff")
     )
 
 
-def _start_of_head(pieces: list[_Piece], length: int) -> int:
+def _start_of_head(pieces: Pieces, length: int) -> int:
     for piece in pieces:
         if piece.opens == "head":
             return piece.end
@@ -154,7 +131,7 @@ def _start_of_head(pieces: list[_Piece], length: int) -> int:
     return length
 
 
-def _in_body(pieces: list[_Piece]) -> Iterator[_Piece]:
+def _in_body(pieces: Pieces) -> Iterator[Piece]:
     """The start tags and text that cannot stand in the head."""
     templates, holder = 0, None
     for piece in pieces:
@@ -168,7 +145,7 @@ def _in_body(pieces: list[_Piece]) -> Iterator[_Piece]:
 
 
 def _banner(
-    pieces: list[_Piece],
+    pieces: Pieces,
     length: int,
     relink: Relinker,
     setting: Setting,
@@ -177,27 +154,29 @@ def _banner(
 ) -> list[Change]:
     # Without scripts, the sandbox stops a refresh too.
     banner = render(None if setting.runs_scripts else _forwarding(pieces, relink))
-    deciding = (p for p in _in_body(pieces) if p.opens in ("body", "frameset", None))
+    first = next(in_body := _in_body(pieces), None)
+    deciding = (p for p in chain([first], in_body) if p and p.opens in ("body", "frameset", None))
     if (frameset := next(deciding, None)) and frameset.opens == "frameset":
         script = additions.script(relink) if additions.script else ""
         opening = f'<!doctype html><meta charset="utf-8"><base href="{escape(additions.origin)}"'
         page = f'{opening} target="_top">{script}<body style="background:#1c2b39">{banner}'
         return _in_a_frame(page, frameset, pieces, length)
-    first = next(_in_body(pieces), None)
     at = length if first is None else first.end if first.opens == "body" else first.start
     return [(at, at, banner)]
 
 
-def _forwarding(pieces: list[_Piece], relink: Relinker) -> str | None:
-    for token, _, _, tag in pieces:
-        is_refresh = tag == "meta" and (token.attr("http-equiv") or "").strip().lower() == "refresh"
-        if is_refresh and (refresh := split_refresh(token.attr("content") or "")):
+def _forwarding(pieces: Pieces, relink: Relinker) -> str | None:
+    for token in pieces.start_tags:
+        header = token.attr("http-equiv") if token.tag == "meta" else None
+        if (header or "").strip().lower() == "refresh" and (
+            refresh := split_refresh(token.attr("content") or "")
+        ):
             address = relink(refresh[1], Mode.PAGE)
             return address if address != refresh[1] else None
     return None
 
 
-def _in_a_frame(banner: str, first: _Piece, pieces: list[_Piece], length: int) -> list[Change]:
+def _in_a_frame(banner: str, first: Piece, pieces: Pieces, length: int) -> list[Change]:
     """A frameset has no body. The banner's frame comes last, so the others keep their numbers."""
     depth, end = 0, length
     for piece in pieces:

@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from itertools import accumulate, count
+from operator import add, itemgetter
 from typing import NamedTuple, TypeVar
 
 from warcport_harvest.links.spelling import resolve_link
@@ -15,6 +17,9 @@ Found = TypeVar("Found")
 
 _REMEMBERED = 256
 _WORTH_REMEMBERING_CHARS = 2000
+_SHORT_CHARS = 500
+#: Many of a page's links lead to places in the same few pages.
+_resolve_short = lru_cache(_REMEMBERED)(resolve_link)
 _SPACE = "".join(map(chr, range(0x21)))
 
 
@@ -35,7 +40,8 @@ class Relinker(NamedTuple):
     def __call__(self, reference: str, mode: Mode) -> str:
         """What is no http(s) URL stays as it is, as does a place in the same document."""
         target, mark, fragment = reference.strip(_SPACE).partition("#")
-        if not target or (url := resolve_link(self.base, target, self.encoding)) is None:
+        resolve = _resolve_short if len(target) + len(self.base) < _SHORT_CHARS else resolve_link
+        if not target or (url := resolve(self.base, target, self.encoding)) is None:
             return reference
         hint = self.hint if mode in (Mode.STYLE, Mode.SCRIPT) else ""
         return f"{self.root}{self.timestamp}{mode}{hint}/{url}{mark}{fragment}"
@@ -49,7 +55,7 @@ def changed(text: str, changes: Iterable[Change]) -> str:
     """The changes must not overlap. Of two at one place, the first stays first."""
     pieces: list[str] = []
     done = 0
-    for start, end, new in sorted(changes, key=lambda change: change[:2]):
+    for start, end, new in sorted(changes, key=itemgetter(0, 1)):
         pieces += text[done:start], new
         done = end
     return "".join([*pieces, text[done:]])
@@ -74,7 +80,4 @@ def remembered(find: Callable[[str], Found]) -> Callable[[str], Found]:
 
 def line_starts(text: str) -> list[int]:
     """The offset of each line, by its number from 1, which is how the parsers give places."""
-    starts = [0, 0]
-    for line in text.split("\n"):
-        starts.append(starts[-1] + len(line) + 1)
-    return starts
+    return [0, *map(add, accumulate(map(len, text.split("\n")), initial=0), count())]

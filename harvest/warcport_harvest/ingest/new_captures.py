@@ -1,0 +1,125 @@
+"""From a WARC record to the capture that the catalog is given: its keys, identity and claims."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from warcport_harvest.ingest.tasks import Described
+from warcport_index.intake.batch import Claims, NewCapture
+from warcport_index.warc.captures import EMPTY_DIGESTS, CaptureRecord, Scan
+from warcport_index.warc.defects import Defect
+from warcport_index.warc.volume import Problem, Volume
+from warcport_schemas.errors import InvalidInput
+from warcport_schemas.identifiers import document_id, fingerprint
+from warcport_schemas.places import index_key, place_of
+from warcport_schemas.surt import surt_of
+from warcport_schemas.times import instant_of
+from warcport_schemas.urls import join_url, normalise_url, split_url
+
+#: Three times what DNS allows, and the most that PostgreSQL can index as a set.
+_MAX_HOST_CHARS = 800
+
+
+def with_exact_url(found: CaptureRecord | Problem) -> tuple[CaptureRecord, str] | Problem:
+    if isinstance(found, Problem):
+        return found
+    with suppress(InvalidInput):
+        url = normalise_url(found.url)
+        if len(url) <= _MAX_HOST_CHARS or len(split_url(url).host) <= _MAX_HOST_CHARS:
+            return found, url
+    return Defect.INVALID_URL.at(found.offset, ascii(found.url[:200]))
+
+
+def _identity_of(record: CaptureRecord, url: str) -> bytes:
+    # The status tells apart a redirect and a page that share a second and an empty payload.
+    outcome = f"{record.status} {record.digest.hex()}" if record.digest else "revisit"
+    return fingerprint(url, str(instant_of(record.date)), str(record.date.microsecond), outcome)
+
+
+def identified_captures(volume: Volume) -> Iterator[tuple[CaptureRecord, bytes]]:
+    """Each that an ingest would take, with its identity, and without its payload."""
+    scan = Scan(volume, 0, volume.size, at_record=True, max_payload_bytes=0)
+    for found in map(with_exact_url, scan):
+        if not isinstance(found, Problem):
+            yield found[0], _identity_of(*found)
+
+
+def new_capture(
+    record: CaptureRecord, url: str, collection: str, described: Described | None
+) -> NewCapture:
+    captured_at = instant_of(record.date)
+    payload = record.digest.hex() if record.digest else ""
+    identity = _identity_of(record, url)
+    record_id = _record_name(record.record_id)
+    columns: dict[str, object] = {
+        "identity": identity,
+        "collection": collection,
+        "url": url,
+        "surt": index_key(surt_of(url)),
+        "place": index_key(place_of(url)),
+        "captured_at": captured_at,
+        "record_type": record.record_type,
+        "warc_digest": next(iter(record.aliases), None),
+        "byte_offset": record.offset,
+        "length": record.length,
+        "member_index": record.index,
+        "cookie_chars": len(record.headers.get("set-cookie", "")) or None,
+    }
+    handles = {fingerprint(record_id)} if record_id else set()
+    if described is None:
+        columns |= dict.fromkeys(_PAYLOAD_COLUMNS)
+        claims = _claims(record, url)
+        return NewCapture(columns, record.offset, identity, url, captured_at, handles, None, claims)
+    media_type, content, _ = described
+    values = (
+        record.status,
+        header_in(record, "content-type"),
+        media_type,
+        _location(record, url),
+        record.digest,
+        record.size,
+        content and content.id,
+        document_id(collection, url, record.status, media_type, record.digest),
+    )
+    columns |= zip(_PAYLOAD_COLUMNS, values, strict=True)
+    handles.update(map(fingerprint, {*record.aliases, f"sha256:{payload}"}))
+    return NewCapture(columns, record.offset, identity, url, captured_at, handles, content, None)
+
+
+_PAYLOAD_COLUMNS = (
+    *("status", "content_type", "media_type", "location"),
+    *("digest", "size", "content_id", "record_id"),
+)
+
+
+def _claims(record: CaptureRecord, url: str) -> Claims:
+    digest = next(iter(record.aliases), None)
+    # "Not modified" has no body, and some crawlers record the digest of that nothing.
+    if record.not_modified and digest in EMPTY_DIGESTS:
+        digest = None
+    refers_to_url = None
+    with suppress(InvalidInput):
+        refers_to_url = normalise_url(record.refers_to_url or "")
+    return Claims(
+        status=None if record.status == 304 else record.status,
+        content_type=header_in(record, "content-type"),
+        location=_location(record, url),
+        record_id=_record_name(record.record_id),
+        digest=digest,
+        refers_to_id=_record_name(record.refers_to_id),
+        refers_to_url=refers_to_url,
+        refers_to_time=instant_of(record.refers_to_date) if record.refers_to_date else None,
+    )
+
+
+def _record_name(record_id: str | None) -> str | None:
+    return f"id:{record_id.strip('<> ').lower()}" if record_id else None
+
+
+def header_in(record: CaptureRecord, name: str) -> str | None:
+    value = record.headers.get(name, "")
+    return (value if value.isprintable() else "".join(filter(str.isprintable, value))) or None
+
+
+def _location(record: CaptureRecord, url: str) -> str | None:
+    is_redirect = record.status in (301, 302, 303, 307, 308) and "location" in record.headers
+    return join_url(url, record.headers["location"]) if is_redirect else None

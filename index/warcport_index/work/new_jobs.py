@@ -1,0 +1,88 @@
+"""Starting jobs, in the transaction of the change that calls for them."""
+
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from warcport_index.catalog.jobs import Task, jobs_for
+from warcport_index.catalog.tables import captures, jobs, outbox
+from warcport_index.catalog.transaction import Reading, Writing, in_parts
+from warcport_index.partners import records as harvested
+from warcport_index.records.publishing import Restamp, publish_documents
+from warcport_schemas.places import EVERYWHERE, Area
+
+_MAX_COMPARED = 100
+CAPTURES_AFTER = (
+    sa.select(*captures.c["place", "id", "collection", "record_id"])
+    .where(
+        sa.tuple_(captures.c.place, captures.c.id)
+        > sa.tuple_(sa.bindparam("key"), sa.bindparam("id")),
+        captures.c.place < sa.bindparam("high"),
+    )
+    .order_by(captures.c.place, captures.c.id)
+    .limit(sa.bindparam("limit"))
+)
+
+
+def add_job(tx: Writing, task: Task, **position: object) -> None:
+    tx.insert(jobs, [_job_row(tx, task, EVERYWHERE) | position])
+
+
+def _job_row(tx: Reading, task: Task, area: Area) -> dict[str, object]:
+    return {
+        "task": task,
+        "scope": area.scope,
+        "area_key": area.key,
+        "collection": None,
+        "created_at": tx.now,
+        "contested": False,
+        "after_key": area.ranges()[0].low,
+        "after_id": 0,
+        "outbox_mark": None,
+    }
+
+
+def _is_anything_held(tx: Reading, area: Area) -> bool:
+    return any(
+        list(tx.stream(CAPTURES_AFTER, key=low, id=0, high=high, limit=1))
+        for low, high in area.ranges()
+    )
+
+
+def add_sweeps(tx: Writing, reaches: Iterable[tuple[Area, str | None]]) -> None:
+    """Have areas decided again, each in one collection or in all, if anything is held there."""
+    earlier = [job.area for job in jobs_for(tx.connection, Task.SWEEP)]
+
+    def is_contested(area: Area) -> bool:  # If in doubt: that only costs some new datestamps.
+        return len(earlier) > _MAX_COMPARED or any(map(area.overlaps, earlier))
+
+    # In order, so that the sweeps of one site share a batch.
+    reaches = sorted(dict.fromkeys(reaches), key=lambda reach: reach[0].key)
+    rows = [
+        _job_row(tx, Task.SWEEP, area) | {"collection": name, "contested": is_contested(area)}
+        for area, name in reaches
+        if _is_anything_held(tx, area)
+    ]
+    if harvested.is_any_in(tx, EVERYWHERE):
+        rows += [
+            _job_row(tx, Task.PARTNER_SWEEP, area)
+            for area, name in reaches
+            if name is None and harvested.is_any_in(tx, area)
+        ]
+    tx.insert(jobs, rows)
+
+
+def publish_at_once(
+    tx: Writing, ids: Iterable[str], areas: Iterable[Area], restamp: Restamp
+) -> None:
+    """Publish documents that have changed, and keep their areas out of search until it knows."""
+    if not (ids := sorted(ids)):
+        return
+    for some in in_parts(ids):
+        publish_documents(tx, some, Restamp.LIVE if tx.sweeps else restamp)
+    done = {"outbox_mark": last_in_outbox(tx)}
+    tx.insert(jobs, [_job_row(tx, Task.SWEEP, area) | done for area in set(areas)])
+
+
+def last_in_outbox(tx: Reading) -> int:
+    return tx.value(sa.select(sa.func.max(outbox.c.id))) or 0

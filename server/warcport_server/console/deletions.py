@@ -1,0 +1,46 @@
+"""Deletion. It shows what it would reach, and then asks to be confirmed."""
+
+import flask
+from flask.typing import ResponseReturnValue
+
+from warcport_index.removal import deletion
+from warcport_index.removal.plan import parse_selection, preview_deletion
+from warcport_schemas.errors import NoSuchThing
+from warcport_schemas.rule_terms import LISTED
+from warcport_schemas.texts import required_text
+from warcport_server.admission import current_actor
+from warcport_server.context import current_archive
+from warcport_server.pages.forms import attempt, check_sure, given, is_post, is_ticked, typed
+from warcport_server.pages.layout import go_to, page
+
+blueprint = flask.Blueprint("deletions", __name__)
+
+
+@blueprint.route("/console/deletions", methods=["GET", "POST"])
+def delete() -> ResponseReturnValue:
+    archive, plan = current_archive(), None
+    if is_post():
+        with attempt():
+            narrowing = given("collection", "type", "captured_from", "captured_to")
+            selection = parse_selection(
+                typed("url"), typed("scope"), is_ticked("every_copy"), **narrowing
+            )
+            texts = required_text(typed("reason"), "reason"), typed("message") or None
+            with archive.catalog.reading() as tx:
+                plan = preview_deletion(tx, selection, LISTED)
+            if confirmation := typed("confirmation"):
+                check_sure()
+                made = deletion.delete(
+                    archive, current_actor(), selection, *texts, confirmation=confirmation
+                )
+                if made is None:
+                    raise NoSuchThing("Nothing is held that this deletion covers.")
+                return go_to(f"/console/deletions/{made}")
+    with archive.catalog.reading() as tx:
+        return page("console/delete", plan=plan, collections=sorted(tx.policy.collections))
+
+
+@blueprint.get("/console/deletions/<int:id>")
+def deleted(id: int) -> ResponseReturnValue:
+    with current_archive().catalog.reading() as tx:
+        return page("console/deleted", deletion=deletion.get_deletion(tx, id))

@@ -1,0 +1,31 @@
+"""gunicorn's threaded worker, made quicker for clients that ask again at once."""
+
+import select
+from typing import Any
+
+from gunicorn.workers.gthread import ThreadWorker
+
+_LINGER_MS = 2
+
+
+class LingeringWorker(ThreadWorker):  # type: ignore[misc]
+    """A thread keeps its connection for a moment, unless another waits for a thread.
+
+    To pass it to the main thread and back takes a tenth of the time of a look-up.
+    """
+
+    def handle(self, conn: Any) -> object:
+        while (stays_open := super().handle(conn)) is True:
+            if not (self.alive and self._has_threads_to_spare() and _is_readable_soon(conn.sock)):
+                break
+        return stays_open
+
+    def _has_threads_to_spare(self) -> bool:
+        idle = len(self.keepalived_conns) + len(self.pending_conns)
+        return bool(self.nr_conns - idle <= self.cfg.threads)
+
+
+def _is_readable_soon(connection: Any) -> bool:
+    watched = select.poll()
+    watched.register(connection, select.POLLIN)
+    return bool(watched.poll(_LINGER_MS))
