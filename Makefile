@@ -51,7 +51,7 @@ $(UV):
 # Peers have environments of their own: their dependencies and licences are not ours.
 .tools/oai-peers/ready: | $(UV)
 	$(UV) venv --quiet --clear --python ">=3.11" $(@D)
-	$(UV) pip install --quiet --python $(@D) oaipmh==4.0.0 six "setuptools<80" gunicorn
+	$(UV) pip install --quiet --python $(@D) oaipmh==4.0.0 oai-repo==0.5.2 six "setuptools<80" gunicorn
 	$(UV) pip install --quiet --python $(@D) --no-deps oaiharvest==3.0.0
 	touch $@
 

@@ -62,7 +62,6 @@ def opensearch(folder):
     java_options = (config / "jvm.options").read_text().splitlines()
     # These write into the installation, which is not ours to write to.
     kept = [line for line in java_options if "logs/" not in line and "HeapDump" not in line]
-    kept.append("-XX:TieredStopAtLevel=1")  # The optimising compiler would take one core of two.
     (config / "jvm.options").write_text("\n".join(kept))
     port, transport_port = free_ports(2)
     settings = {
@@ -79,6 +78,8 @@ def opensearch(folder):
         "OPENSEARCH_JAVA_HOME": prefix / "lib/jvm",
         "OPENSEARCH_PATH_CONF": config,
         "OPENSEARCH_TMPDIR": folder,
+        # In a short run, the optimising compiler would take one core of two.
+        "OPENSEARCH_JAVA_OPTS": os.environ.get("OPENSEARCH_JAVA_OPTS", "-XX:TieredStopAtLevel=1"),
     }
     url = f"http://127.0.0.1:{port}"
     health = f"{url}/_cluster/health?wait_for_status=yellow"

@@ -12,13 +12,16 @@ from benchmarks import (
     crawl,
     faults,
     fields,
+    growth,
     ingest,
     learning,
     load,
     quality,
     replay,
     rights,
+    search,
     serving,
+    start_up,
 )
 
 SUITES = {
@@ -26,6 +29,8 @@ SUITES = {
     "ingest": ingest.run,
     "serving": serving.run,
     "replay": replay.run,
+    "start-up": start_up.run,
+    "growth": growth.run,
     "rights": rights.run,
     "crawl": crawl.run,
     "coverage": coverage.run,
@@ -33,28 +38,31 @@ SUITES = {
     "fields": fields.run,
     "faults": faults.run,
     "load": load.run,
+    "search": search.run,
     "cluster": cluster.run,
 }
+ON_SERVERS = "search", "cluster"
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(
-    "suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; else all but cluster"
+    "suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; else all but the last two"
 )
 parser.add_argument("--data", type=Path, default=os.environ.get("WARCPORT_TEST_DATA"))
 parser.add_argument("--corpus", type=Path, help="the folder of the documentation corpus")
 parser.add_argument("--repeats", type=int, default=5)
+parser.add_argument("--captures", type=int, default=10**6, help="for growth")
 parser.add_argument("--hosts", type=int, default=4000, help="for crawl")
 parser.add_argument("--seconds", type=int, help="for crawl (300) and load (600)")
 parser.add_argument("--kills", type=int, default=504, help="for faults")
 parser.add_argument("--stride", type=int, default=1, help="for faults: fail every nth write only")
 options = parser.parse_args()
-chosen = options.suites or [suite for suite in SUITES if suite != "cluster"]
+chosen = options.suites or [suite for suite in SUITES if suite not in ON_SERVERS]
 if unknown := set(chosen) - set(SUITES):
     parser.error(f"there is no suite {unknown.pop()}")
 for suite in chosen:
     if suite in ("quality", "replay", "learning", "fields", "cluster") and not options.data:
         parser.error(f"{suite} needs --data or WARCPORT_TEST_DATA")
-    if suite in ("quality", "ingest", "coverage", "cluster") and not options.corpus:
+    if suite in ("quality", "ingest", "replay", "coverage", *ON_SERVERS) and not options.corpus:
         parser.error(f"{suite} needs --corpus")
 
 missed = False

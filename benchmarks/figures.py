@@ -1,6 +1,7 @@
 """A measured figure and its target."""
 
 import statistics
+import time
 from typing import NamedTuple
 
 
@@ -33,3 +34,19 @@ def ratio(name, ours, peer, repeats, at_least, unit):
         f"{mine:,.0f} against {theirs:,.0f} {unit}; from {min(ratios):.2f} to {max(ratios):.2f}"
     )
     return Figure(name, statistics.median(ratios), at_least, detail=detail)
+
+
+def growth(name, timers, repeats, at_most=None):
+    """Time the same work in a small and a large archive by turns."""
+    small, large = timers
+    pairs = [(small(), large()) for _ in range(repeats)]
+    ratios = [more / less for less, more in pairs]
+    less, more = (1e3 * statistics.median(times) for times in zip(*pairs, strict=True))
+    detail = f"{less:,.2f} and {more:,.2f} ms; from {min(ratios):.2f} to {max(ratios):.2f}"
+    return Figure(f"Growth: {name}", statistics.median(ratios), None, at_most, detail)
+
+
+def seconds_of(work, *arguments):
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start

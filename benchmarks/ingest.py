@@ -4,11 +4,9 @@ import json
 import shutil
 import subprocess
 import time
-from contextlib import suppress
-
-import psutil
 
 from benchmarks.figures import Figure, ratio
+from benchmarks.memory import peak_memory_of
 from tests.support.archives import Warcport
 from tests.support.peers import TOOLS
 
@@ -36,16 +34,6 @@ def run(scratch, options):
 
     # Watching memory takes time of its own, so it has a run to itself, which also warms up.
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    peak = _peak_bytes(warcport.start("ingest", *files, "--workers", 2, **quiet))
+    peak = peak_memory_of(warcport.start("ingest", *files, "--workers", 2, **quiet), 0.02)
     yield Figure("Ingest: peak memory of all processes, GB", peak / 1e9, at_most=1)
-    yield ratio("Ingest: page rate / cdxj-indexer's", ours, peer, options.repeats, 0.35, "pages/s")
-
-
-def _peak_bytes(process):
-    peak, root = 0, psutil.Process(process.pid)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(one.memory_info().rss for one in (root, *root.children(True))))
-        time.sleep(0.02)
-    assert process.returncode == 0
-    return peak
+    yield ratio("Ingest: page rate / cdxj-indexer's", ours, peer, options.repeats, 0.55, "pages/s")

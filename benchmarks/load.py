@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from benchmarks.figures import Figure
 from benchmarks.memory import memory_of
@@ -40,7 +40,7 @@ def run(scratch, options):
     with warcport.serve(workers=2) as server, ThreadPoolExecutor(CLIENTS + 2) as pool:
         server.http.headers["Authorization"] = f"Bearer {token}"
         time.sleep(5)  # Otherwise the process that starts first gets every connection.
-        load = _Load(urlsplit(server.address).port, time.monotonic() + seconds)
+        load = _Load(server.port, time.monotonic() + seconds)
         ingested = pool.submit(load.ingest, warcport, scratch)
         ruled = pool.submit(load.change_rules, server)
         clients = [pool.submit(load.ask, random.Random(n)) for n in range(CLIENTS)]

@@ -1,5 +1,6 @@
 """The memory of a process and all its children, apart from mapped files."""
 
+import time
 from contextlib import suppress
 
 import psutil
@@ -13,3 +14,13 @@ def memory_of(pid):
             with suppress(psutil.Error):
                 total += (memory := one.memory_info()).rss - memory.shared
     return total
+
+
+def peak_memory_of(process, every_s):
+    """Returns when the process has ended well."""
+    peak = 0
+    while process.poll() is None:
+        peak = max(peak, memory_of(process.pid))
+        time.sleep(every_s)
+    assert process.returncode == 0
+    return peak

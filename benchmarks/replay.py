@@ -1,47 +1,58 @@
-"""Replaying the archived iana.org beside pywb, over HTTP with one server process each."""
+"""Replaying archived pages beside pywb, over HTTP with one server process each."""
 
 import json
+import random
 import time
 from contextlib import closing
-from http.client import HTTPConnection
-from urllib.parse import urlsplit
+from functools import partial
 
+from benchmarks.client import connection_to, get
 from benchmarks.figures import ratio
 from tests.support import peers
 from tests.support.archives import Warcport
 
+_PAGES = 100
 _ROUNDS = 3
 _MODES = {"text/html": "mp_", "text/css": "cs_", "application/x-javascript": "js_"}
 
 
 def run(scratch, options):
-    crawl = options.data.resolve() / "warcs/pywb-iana.warc.gz"
-    with Warcport(scratch / "archive").serve(crawl) as server, peers.pywb(scratch, crawl) as peer:
-        listed = server.get(
-            "/cdx", url="iana.org/*", output="json", resolveRevisits="true", filter="=status:200"
-        )
-        paths = [
-            f"{one['timestamp']}{_MODES.get(one['mime'], 'im_')}/{one['url']}"
-            for one in map(json.loads, listed.text.splitlines())
-        ]
-        # Our pages get their banner, as pywb's do inside its frame.
-        ours = [f"/web/{path.replace('mp_/', '/', 1)}" for path in paths]
-        yield ratio(
-            "Replay: rate / pywb's",
-            lambda: _replay(urlsplit(server.address).port, ours),
-            lambda: _replay(peer, [f"/crawl/{path}" for path in paths]),
-            options.repeats,
-            None,
-            "requests/s",
-        )
+    crawls = sorted(options.corpus.resolve().glob("*.warc.gz"))
+    crawls.append(options.data.resolve() / "warcs/pywb-iana.warc.gz")
+    ours = Warcport(scratch / "archive")
+    with ours.serve(*crawls) as server, peers.pywb(scratch, *crawls) as peer:
+        source = server.api("search", q="postgresql")["hits"][0]["url"]
+        pages = [path for path in _paths(server, source) if "mp_/" in path]
+        # No page is asked for twice, so nothing that either server remembers can help it.
+        chosen = random.Random(0).sample(pages, _PAGES * options.repeats)
+        fresh = [chosen[turn :: options.repeats] for turn in range(options.repeats)]
+        site = [_paths(server, "iana.org") * _ROUNDS] * options.repeats
+        for name, turns, at_least in (("an HTML page", fresh, 3), ("a whole site", site, None)):
+            yield ratio(
+                f"Replay of {name}: rate / pywb's",
+                # Our pages get their banner, as pywb's do inside its frame.
+                partial(_replay, server.port, "/web", "/", iter(turns)),
+                partial(_replay, peer, "/crawl", "mp_/", iter(turns)),
+                options.repeats,
+                at_least,
+                "requests/s",
+            )
 
 
-def _replay(port, paths):
+def _paths(server, url):
+    wanted = {"matchType": "host", "resolveRevisits": "true", "filter": "=status:200"}
+    return [
+        f"{one['timestamp']}{_MODES.get(one['mime'], 'im_')}/{one['url']}"
+        for one in map(
+            json.loads, server.get("/cdx", url=url, output="json", **wanted).iter_lines()
+        )
+    ]
+
+
+def _replay(port, route, page_mode, turns):
+    paths = [f"{route}/{path.replace('mp_/', page_mode, 1)}" for path in next(turns)]
     start = time.perf_counter()
-    with closing(HTTPConnection("127.0.0.1", port)) as connection:
-        for path in paths * _ROUNDS:
-            connection.request("GET", path)
-            response = connection.getresponse()
-            response.read()
-            assert response.status == 200, path
-    return len(paths) * _ROUNDS / (time.perf_counter() - start)
+    with closing(connection_to(port)) as connection:
+        for path in paths:
+            get(connection, path)
+    return len(paths) / (time.perf_counter() - start)

@@ -1,10 +1,8 @@
 """Many rules, one large rule and one deletion, on the pages that the serving suite generates."""
 
 import shutil
-import time
-from urllib.parse import urlsplit
 
-from benchmarks.figures import Figure, ratio
+from benchmarks.figures import Figure, ratio, seconds_of
 from benchmarks.serving import PAGES, look_up, pages, url_of
 from tests.support import warcs
 from tests.support.archives import Warcport
@@ -21,10 +19,7 @@ def run(scratch, options):
     assert len(ruled.json("restrict", "list")) == RULES
     yield ratio(
         "`warcport status`: rate with 100,000 rules / with none",
-        *(
-            lambda one=one: 60 / _timed("", one, "status", url_of(1)).value
-            for one in (ruled, plain)
-        ),
+        *(lambda one=one: 60 / seconds_of(one, "status", url_of(1)) for one in (ruled, plain)),
         options.repeats,
         0.5,
         "commands/min",
@@ -56,13 +51,11 @@ def _rule_rows():
 
 
 def _timed(name, warcport, *arguments):
-    start = time.perf_counter()
-    warcport(*arguments)
-    return Figure(name, time.perf_counter() - start)
+    return Figure(name, seconds_of(warcport, *arguments))
 
 
 def _look_up(server):
-    return look_up(urlsplit(server.address).port, "/api/v1/status?url=", b'"collected"')
+    return look_up(server.port, "/api/v1/status?url=", b'"collected"')
 
 
 def _shown_by(server):

@@ -1,16 +1,18 @@
-"""Harvests beside `oaipmh`, and look-ups beside pywb, over HTTP with one server process each."""
+"""Harvests beside two packages, and look-ups beside pywb, with one server process each."""
 
-import html
 import json
+import math
+import pickle
 import random
-import re
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from http.client import HTTPConnection
+from functools import partial
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
+from benchmarks.client import connection_to, get, oai_pages
 from benchmarks.figures import ratio
 from tests.support import peers, warcs
 from tests.support.archives import Warcport
@@ -22,9 +24,11 @@ from warcport_schemas.settings import Settings
 
 HOSTS = RULES = 1000
 PAGES = 100_000
-_LOOKUPS = 4000
+_LOOKUPS = 1000
+#: For each repeat. The shorter a turn, the more alike the load that both servers meet.
+_LOOKUP_TURNS = 3
 _CONNECTIONS = 4
-_TOKEN = re.compile(rb"<resumptionToken[^>]*>([^<]+)</resumptionToken>")
+_LISTING = "verb=ListRecords&metadataPrefix=oai_dc"
 
 
 def run(scratch, options):
@@ -34,39 +38,40 @@ def run(scratch, options):
         commit_rules(tx, "benchmark", adding(tx, _rules()))
     warcport("ingest", crawl)
     with warcport.serve() as server:
-        port = urlsplit(server.address).port
-        records = server.harvest()
-        assert len(records) >= PAGES
-        (scratch / "records.json").write_text(json.dumps(records))
-        with _oaipmh(scratch) as peer:
-            ours, theirs = (lambda p=p: _harvest(p, len(records)) for p in (port, peer))
-            yield ratio(
-                "ListRecords: rate / oaipmh's", ours, theirs, options.repeats, 8, "records/s"
-            )
+        yield from _harvests(scratch, server, options.repeats)
         with peers.pywb(scratch, crawl) as peer:  # It gets no rules, which can only favour it.
-            yield ratio(
-                "Status look-ups: rate / pywb's CDX",
-                lambda: look_up(port, "/api/v1/status?url=", b'"collected"'),
-                lambda: look_up(peer, "/crawl/cdx?url=", b'"status"'),
-                options.repeats,
-                3,
-                "requests/s",
-            )
-            yield ratio(
-                "CDX look-ups: rate / pywb's",
-                lambda: look_up(port, "/cdx?url=", b"example"),
-                lambda: look_up(peer, "/crawl/cdx?url=", b"example"),
-                options.repeats,
-                None,
-                "requests/s",
-            )
-            yield ratio(
-                "CDX of a domain: rate / pywb's",
-                *(lambda p=p, r=r: _list(p, r) for p, r in ((port, "/cdx"), (peer, "/crawl/cdx"))),
-                options.repeats,
-                None,
-                "entries/s",
-            )
+            yield from _look_ups(server.port, peer, options.repeats)
+
+
+def _harvests(scratch, server, repeats):
+    records = server.harvest()
+    assert len(records) >= PAGES
+    (scratch / "records.json").write_text(json.dumps(records))
+    with closing(connection_to(server.port)) as connection:
+        (scratch / "pages").write_bytes(pickle.dumps(dict(oai_pages(connection, _LISTING))))
+    settings = {"PEER_RECORDS": scratch / "records.json", "PEER_PAGE_SIZE": Settings.oai_page_size}
+    settings["STATIC_PAGES"] = scratch / "pages"
+    for name, environment, application, at_least in (
+        ("oaipmh's", peers.TOOLS / "oai-peers", "oai_peers:oaipmh()", 10),
+        ("oai-repo's", peers.TOOLS / "oai-peers", "oai_peers:oairepo()", 10),
+        ("that of static bytes", Path(sys.prefix), "static_pages:application", None),
+    ):
+        arguments = ["--threads", "4", "--pythonpath", Path(__file__).parent, application]
+        with peers.running(environment, scratch, arguments, settings, f"/oai?{_LISTING}") as peer:
+            assert _records_at(peer) == len(records)
+            both = (partial(_harvest, port, len(records)) for port in (server.port, peer))
+            yield ratio(f"ListRecords: rate / {name}", *both, repeats, at_least, "records/s")
+
+
+def _look_ups(port, peer, repeats):
+    turns = _LOOKUP_TURNS * repeats
+    theirs = partial(look_up, peer, "/crawl/cdx?url=", b'"status"')
+    ours = partial(look_up, port, "/api/v1/status?url=", b'"collected"')
+    yield ratio("Status look-ups: rate / pywb's CDX", ours, theirs, turns, 6, "requests/s")
+    ours = partial(look_up, port, "/cdx?url=", b"example")
+    yield ratio("CDX look-ups: rate / pywb's", ours, theirs, turns, 6, "requests/s")
+    both = partial(_list, port, "/cdx"), partial(_list, peer, "/crawl/cdx")
+    yield ratio("CDX of a domain: rate / pywb's", *both, repeats, None, "entries/s")
 
 
 def url_of(n):
@@ -94,24 +99,18 @@ def _rules():
             )
 
 
-def _get(connection, path):
-    connection.request("GET", path)
-    response = connection.getresponse()
-    assert response.status == 200
-    return response.read()
-
-
 def _harvest(port, expected):
-    """The client only counts records and finds the token, so that the servers are what is timed."""
-    count, query, start = 0, "metadataPrefix=oai_dc", time.perf_counter()
-    with closing(HTTPConnection("127.0.0.1", port)) as connection:
-        while query:
-            body = _get(connection, f"/oai?verb=ListRecords&{query}")
-            count += body.count(b"<record>")
-            token = _TOKEN.search(body[-2000:])
-            query = token and "resumptionToken=" + quote(html.unescape(token[1].decode()))
-    assert count == expected
-    return count / (time.perf_counter() - start)
+    """The client only finds each token. The records are counted beforehand, off the clock."""
+    start = time.perf_counter()
+    with closing(connection_to(port)) as connection:
+        count = sum(1 for _ in oai_pages(connection, _LISTING))
+    assert count == math.ceil(expected / Settings.oai_page_size)
+    return expected / (time.perf_counter() - start)
+
+
+def _records_at(port):
+    with closing(connection_to(port)) as connection:
+        return sum(body.count(b"<record>") for _, body in oai_pages(connection, _LISTING))
 
 
 def look_up(port, route, sign_of_a_hit):
@@ -120,8 +119,8 @@ def look_up(port, route, sign_of_a_hit):
     paths = [route + quote(url_of(chance.randrange(PAGES * 10 // 9))) for _ in range(_LOOKUPS)]
 
     def ask(share):
-        with closing(HTTPConnection("127.0.0.1", port)) as connection:
-            return sum(sign_of_a_hit in _get(connection, p) for p in paths[share::_CONNECTIONS])
+        with closing(connection_to(port)) as connection:
+            return sum(sign_of_a_hit in get(connection, p) for p in paths[share::_CONNECTIONS])
 
     start = time.perf_counter()
     with ThreadPoolExecutor(_CONNECTIONS) as pool:
@@ -132,13 +131,7 @@ def look_up(port, route, sign_of_a_hit):
 
 def _list(port, route):
     start = time.perf_counter()
-    with closing(HTTPConnection("127.0.0.1", port)) as connection:
-        entries = _get(connection, f"{route}?url=*.example").count(b"\n")
+    with closing(connection_to(port)) as connection:
+        entries = get(connection, f"{route}?url=*.example").count(b"\n")
     assert entries > 0.99 * PAGES
     return entries / (time.perf_counter() - start)
-
-
-def _oaipmh(scratch):
-    settings = {"PEER_RECORDS": scratch / "records.json", "PEER_PAGE_SIZE": Settings.oai_page_size}
-    arguments = ["--threads", "4", "--pythonpath", Path(__file__).parent, "oaipmh_peer:application"]
-    return peers.running("oai-peers", scratch, arguments, settings, "/oai?verb=Identify")
