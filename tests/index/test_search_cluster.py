@@ -5,11 +5,12 @@ import subprocess
 import pytest
 
 from tests.support.archives import LocalArchive, Warcport, eventually
-from tests.support.relay import Wire
+from tests.support.relay import Gateway, Wire
 from tests.support.servers import cluster_client
 from tests.support.warcs import site, write
+from warcport_index.search.engine import SearchOffline
 from warcport_index.work import entries, expunging
-from warcport_index.work.worker import begin_reindex, work_in_catalog, work_on_index
+from warcport_index.work.worker import begin_reindex, finish_work, work_in_catalog, work_on_index
 
 
 def total(client, q="text"):
@@ -63,6 +64,28 @@ def test_search_has_no_gap_while_the_alias_is_swapped(tmp_path, search_settings)
     assert len(after) == 1
     assert after.keys() != before.keys()
     assert name in next(iter(after.values()))["aliases"]
+
+
+def test_the_old_index_outlives_the_swap_and_goes_when_work_resumes(tmp_path, search_settings):
+    name = search_settings["search_index"]
+    with cluster_client() as cluster, Gateway(cluster) as gateway:
+        by_gateway = {"search_url": gateway.url, "search_ca_file": ""}
+        archive = LocalArchive(tmp_path / "archive", search_settings | by_gateway)
+        with archive.archive:
+            archive.add(*site("a.example"))
+            (old,) = cluster.get(f"/{name}/_alias").json()
+            gateway.meddle = lambda request: (500, {}) if b"remove_index" in request.body else None
+            begin_reindex(archive.archive)
+            with pytest.raises(SearchOffline):
+                finish_work(archive.archive, everything=True)
+            (new,) = cluster.get(f"/{name}/_alias").json()
+            assert new != old
+            assert cluster.get(f"/{name}*/_alias").json().keys() == {old, new}
+            assert total(archive) == 3
+            gateway.meddle = lambda request: None
+            archive.work()
+            assert cluster.get(f"/{name}*/_alias").json().keys() == {new}
+            assert total(archive) == 3
 
 
 def test_an_index_that_is_lost_is_built_again(tmp_path, search_settings):

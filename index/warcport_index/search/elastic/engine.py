@@ -98,12 +98,17 @@ class ElasticEngine:
         self._cluster.ask("make an index", "PUT", f"/{self._index(generation)}", body)
 
     def put_in_service(self, generation: int) -> None:
-        ours = self._versions(f"{self._alias}-*", only_ours=True)
-        actions = [{"add": {"index": self._index(generation), "alias": self._alias}}]
-        actions += ({"remove_index": {"index": self._index(g)}} for g in ours if g != generation)
-        reply = self._cluster.ask("swap the alias", "POST", "/_aliases", {"actions": actions})
-        if not reply.get("acknowledged") or reply.get("errors"):
-            raise SearchOffline("Elasticsearch has not confirmed the swap of the alias.")
+        def others(target: str) -> list[str]:
+            ours = self._versions(target, only_ours=True)
+            return [self._index(other) for other in ours if other != generation]
+
+        moves = [{"add": {"index": self._index(generation), "alias": self._alias}}]
+        moves += ({"remove": {"index": old, "alias": self._alias}} for old in others(self._alias))
+        self._change_aliases("swap the alias", moves)
+        # Not in the same request: a node closes the shards before it shows the moved alias, and
+        # a search that failed in between would find no successor.
+        if drops := [{"remove_index": {"index": old}} for old in others(f"{self._alias}-*")]:
+            self._change_aliases("delete the old index", drops)
 
     def in_service(self) -> int | None:
         return max(self._versions(self._alias), default=None)
@@ -127,6 +132,11 @@ class ElasticEngine:
 
     def close(self) -> None:
         self._cluster.close()
+
+    def _change_aliases(self, purpose: str, actions: Sequence[object]) -> None:
+        reply = self._cluster.ask(purpose, "POST", "/_aliases", {"actions": actions})
+        if not reply.get("acknowledged") or reply.get("errors"):
+            raise SearchOffline(f"Elasticsearch has not confirmed the request to {purpose}.")
 
     def _index(self, generation: int) -> str:
         return f"{self._alias}-{generation}"
